@@ -89,7 +89,7 @@ CALLS = [
     (
         "Lazy, n bands",
         3,
-        "s = scenario(3, 0).with_spectrum(lambda t: 1 / t, (0.2, 5), bands=n)",
+        "s = scenario(3, 0).with_spectrum([1.1**i for i in range(n)])",
         f"sample({RIDGE}, 10**9, 200, {VALUES})",
     ),
     ("Lazy verdict, n domains", 2, "s = scenario(n)", f"check_limit({RIDGE}, {VALUES})"),

@@ -8,7 +8,7 @@ from threadpoolctl import threadpool_limits
 from proofs_check import built_in, sample
 from tlda_numeric import limits, simulate
 from tlda_theory import Model, limit, rho, ridge_transfer
-from tlda_theory.scalars.named import definitions
+from tlda_theory.expressions.named import definitions
 
 from .fitting import best_times
 from .measure import statement
@@ -68,9 +68,9 @@ def ridge_rows() -> None:
 
 
 def general_rows() -> None:
-    derived, imported = statement(RIDGE_RISK, "limit(risk)"), statement("", "import sympy")
-    what = "Deriving ridge regression's risk for any covariance, over importing SymPy"
-    row(what, "under 2", f"{derived.seconds / imported.seconds:.2f}")
+    derived, imported = statement(RIDGE_RISK, "latex(limit(risk))"), statement("", "import sympy")
+    what = "Ridge regression's risk for any covariance and its LaTeX, over importing SymPy"
+    row(what, "under 0.2", f"{derived.seconds / imported.seconds:.2f}")
     eight = "limit_value(resolvents(8), built_in('banded'))"
     row("A word of eight resolvents over three domains", "about 1 s", statement(SETUP, eight))
     grid = f"{RIDGE_RISK}\nf, ridges = to_numpy(limit(risk)), np.geomspace(1e-10, 1e3, 100_000)"

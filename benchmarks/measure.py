@@ -40,7 +40,7 @@ def _run(arguments: list[str], folder: str | Path) -> tuple[Cost, list[str]]:
 
 def command(line: str, folder: str | Path) -> Cost:
     """`tlda LINE`, start-up included."""
-    return _run(["-m", "tlda_cli", *line.split()], folder)[0]
+    return _run(["-m", "tlda", *line.split()], folder)[0]
 
 
 def statement(setup: str, timed: str) -> Cost:

@@ -10,7 +10,7 @@ import sympy as sp
 
 from tlda_numeric import Band, Domain, Scenario
 from tlda_theory import LinearRule, Model, trace
-from tlda_theory.forms import Form
+from tlda_theory.model.forms import Form
 
 FRAME = 3
 LARGEST_SPIKE, RIDGES = 100, (0.01, 100)

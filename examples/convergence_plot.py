@@ -4,8 +4,7 @@ import sys
 
 import matplotlib.pyplot as plt
 
-from proofs_check import built_in, check_limit
-from tlda_theory import heterogeneous
+from tlda import built_in, check_limit, heterogeneous
 
 scenario, values = built_in("heterogeneous"), {heterogeneous.model.w: [1, 1, 1]}
 claims = {"the derived limit": 1, "a claim off by 0.01%": 1.0001, "a claim off by 1%": 1.01}

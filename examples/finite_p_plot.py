@@ -5,8 +5,7 @@ import sys
 import matplotlib.pyplot as plt
 import numpy as np
 
-from proofs_check import built_in
-from tlda_numeric import limits, simulate
+from tlda import built_in, limits, simulate
 
 WEIGHTS, SIMULATED_AT = [1, 1, 1], [48, 96, 192, 384, 768]
 dimensions = 6 * np.geomspace(8, 128, 20).round().astype(int)  # so that class sizes are whole

@@ -5,9 +5,7 @@ from pathlib import Path
 import numpy as np
 import sympy as sp
 
-from proofs_check import check_limit
-from tlda_numeric import Scenario, limits
-from tlda_theory import LinearRule, Model, latex, to_numpy
+from tlda import LinearRule, Model, Scenario, check_limit, latex, limits, to_numpy
 
 m, t = Model(), sp.Symbol("t")
 

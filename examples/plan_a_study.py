@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tlda_numeric import Scenario, limits, simulate
+from tlda import Scenario, limits, simulate
 
 P, GOAL, ASSURANCE = 200, 0.25, 0.9
 study = Scenario.from_toml(Path(__file__).with_name("study.toml"))

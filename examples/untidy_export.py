@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from tlda_numeric import TransferLDA, evaluate, read_table
+from tlda import TransferLDA, evaluate, read_table
 
 sheet = pd.read_csv(Path(__file__).with_name("sites.csv")).rename(columns=str.capitalize)
 sheet.insert(0, "Subject", [f"S{row:03}" for row in sheet.index])

@@ -1,4 +1,8 @@
-"""Where theory meets numbers: exact values, convergence verdicts, and the paper's claims."""
+"""Where theory meets numbers: exact values, convergence verdicts, and the paper's claims.
+
+The modules at this level are what users call. They use `tlda_theory` and `tlda_numeric` only
+through the public names and the `interface` module of each.
+"""
 
 from .convergence.verdict import Verdict
 from .form_check import check_limit, sample

@@ -8,8 +8,7 @@ from math import isfinite
 from typing import Any
 
 from tlda_numeric import Scenario, limits
-from tlda_numeric.assumptions import check_weights_are_determined
-from tlda_numeric.parallel import Progress, run_tasks
+from tlda_numeric.interface import Progress, check_weights_are_determined, run_tasks
 
 from . import ledger
 from .ledger.claim import Setting
@@ -24,17 +23,9 @@ _HEADLINES = ("Theorem", "Proposition", "Corollary")
 class Audit:
     """What `audit` found.
 
-    Attributes
-    ----------
-    outcomes : list of Outcome
-        For each claim that was run: its `id`, `status`, `detail` and `verdicts`.
-    kills : list of Kill
-        The fate of each mutant.
-    scenario : Scenario or None
-    seed : int
+    `outcomes` has the `id`, `status`, `detail` and `verdicts` of each claim that was run, and
+    `kills` says whether each mutant was refuted.
 
-    Examples
-    --------
     >>> [(outcome.id, outcome.status) for outcome in audit(only=["lemma-3"]).outcomes]
     [('lemma-3', 'confirmed'), ('lemma-3-matrices', 'confirmed')]
     """
@@ -116,23 +107,18 @@ def audit(
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> Audit:
-    """Check the paper.
+    """Check the paper. The result's `ok` says whether all claims hold and all mutants fail.
 
     Parameters
     ----------
     scenario : Scenario, optional
-        Check the theorems of its covariance case in this scenario, and nothing else.
+        Check only the theorems, in this scenario: TLDA-O's if it is pooled, or else TLDA-E's.
     only : list of str
         The ids of the claims to run, or their beginnings, or "mutants".
     full : bool
         Include the slow claims.
     seed, n_jobs, progress
         As for `tlda_numeric.simulate`.
-
-    Returns
-    -------
-    Audit
-        Its `ok` says whether every claim holds and every mutant is refuted.
 
     Raises
     ------
@@ -162,14 +148,15 @@ def audit(
 def _check_is_the_papers_model(scenario: Scenario) -> None:
     beyond = {
         "bands": scenario.bands,
+        "a spectrum": scenario.spectrum,
         "correlated deviations": scenario.correlation,
         "a single domain": scenario.K == 1,
     }
     for feature in filter(beyond.get, beyond):
         raise ValueError(
             f"this scenario has {feature}, and the paper's theorems are for a white bulk, "
-            "independent deviations and at least two domains. `tlda simulate` takes it, and "
-            "proofs_check.check_limit checks any form in it"
+            "independent deviations and at least two domains. `simulate` takes it, and "
+            "`check_limit` checks any form in it"
         )
     check_weights_are_determined(limits(scenario).A)
 

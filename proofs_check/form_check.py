@@ -6,22 +6,29 @@ import numpy as np
 import sympy as sp
 
 from tlda_numeric import Scenario
-from tlda_numeric.arrays import Array
-from tlda_numeric.parallel import Progress
-from tlda_numeric.sampling.design import Draw, design
-from tlda_numeric.sampling.krylov import Unsolved
-from tlda_numeric.sampling.noise import Law, law_for
-from tlda_numeric.sampling.replicate import replicate
+from tlda_numeric.interface import (
+    MAX_P,
+    Array,
+    Draw,
+    Law,
+    Progress,
+    Unsolved,
+    design,
+    law_for,
+    lazy,
+    replicate,
+)
 from tlda_theory import LinearRule, Refusal
-from tlda_theory.forms import scalar
-from tlda_theory.scalars.tree import is_random
+from tlda_theory.interface import is_random, scalar
 
+from .convergence.judging import judge, unsampled
 from .convergence.ladder import TOP_POWER, Sampling
-from .convergence.measurements import measure
-from .convergence.measures import Forms
-from .convergence.sampled_forms import SampledForms, needs_of
-from .convergence.verdict import Verdict, judge, unsampled
-from .values import Binding, Values
+from .convergence.measure import measure
+from .convergence.quantities import Forms
+from .convergence.verdict import Verdict
+from .long_spectra import for_coefficients, for_sampling
+from .sampled.forms import SampledForms, needs_of
+from .values import Binding, Values, limit_value
 
 
 def check_limit(
@@ -83,18 +90,19 @@ def check_limit(
     'refuted'
     """
     bound = Binding(scenario, values)
-    form = _as_form(form, bound)
+    form = _as_form(form)
     claimed = form if claim is None else scalar(claim)
     _check_is_one_number(bound, form, claimed)
     if claim is not None and is_random(claimed):
         raise Refusal(f"the claim {claimed} is itself random; claim its limit(...) instead")
-    value = float(bound.limit(claimed))
+    value = float(limit_value(claimed, scenario, values))
     sampling = Sampling(sampler, noise, deviations, effort)
-    measures = {"form": Forms.of([bound.concrete(form)])}
+    scenario, concrete = _prepared([form], scenario, values, 10**TOP_POWER)
+    measures = {"form": Forms.of(concrete)}
     try:
         interval = measure(scenario, measures, sampling, seed, n_jobs=n_jobs)["form"]
     except Unsolved as reason:
-        return unsampled(value, str(reason), "lazy", 10**TOP_POWER)
+        return unsampled(value, str(reason), 10**TOP_POWER)
     return judge(interval, np.array([value]), ["form"])[0]
 
 
@@ -151,13 +159,29 @@ def sample(
     """
     bound = Binding(scenario, values)
     is_list = isinstance(form, list | tuple)
-    forms = [_as_form(each, bound) for each in (form if isinstance(form, list | tuple) else [form])]
+    forms = [_as_form(each) for each in (form if isinstance(form, list | tuple) else [form])]
     _check_is_one_number(bound, *forms)
-    concrete = [bound.concrete(each) for each in forms]
+    scenario, concrete = _prepared(forms, scenario, values, p)
     laws = law_for("noise", noise), law_for("deviations", deviations)
     plan = design(scenario, p, needs_of(concrete, scenario), *laws)
     found = replicate(partial(_draws, concrete), sampler, plan, reps, seed, n_jobs, progress)
     return found.values["forms"] if is_list else found.values["forms"][:, 0]
+
+
+def _prepared(
+    forms: list[sp.Expr], scenario: Scenario, values: Values, p: float
+) -> tuple[Scenario, list[sp.Expr]]:
+    """The scenario to draw from at dimension p, and the forms with numbers for all coefficients."""
+    concrete = for_coefficients(scenario, lambda x: list(map(Binding(x, values).concrete, forms)))
+
+    def limits(each: Scenario) -> list[sp.Expr]:
+        return list(map(Binding(each, values).limit, forms))
+
+    def few_draws(each: Scenario) -> Array:
+        plan = design(each, MAX_P, needs_of(concrete, each))
+        return _draws(concrete, lazy.draw(plan, 4, np.random.default_rng(0)))["forms"]
+
+    return for_sampling(scenario, p, limits, few_draws), concrete
 
 
 def _draws(forms: list[sp.Expr], draw: Draw) -> dict[str, Array]:
@@ -165,11 +189,8 @@ def _draws(forms: list[sp.Expr], draw: Draw) -> dict[str, Array]:
     return {"forms": np.reshape([sampled(form) for form in forms], (-1, draw.space.reps)).T}
 
 
-def _as_form(given: sp.Expr | LinearRule, bound: Binding) -> sp.Expr:
-    """A rule's correction is derived for this scenario, whose bulk its model may not have."""
-    if isinstance(given, LinearRule):
-        return given.shifted_error_form(bound.limit(given.correction_form))
-    return scalar(given)
+def _as_form(given: sp.Expr | LinearRule) -> sp.Expr:
+    return given.error_form() if isinstance(given, LinearRule) else scalar(given)
 
 
 def _check_is_one_number(bound: Binding, *forms: sp.Expr) -> None:

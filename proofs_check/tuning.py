@@ -1,41 +1,36 @@
 """`best_values`: the free parameters that give a rule its least limit error in a scenario."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import Any
 
 import numpy as np
 import sympy as sp
-from scipy.optimize import differential_evolution, minimize
 
 from tlda_numeric import Scenario
-from tlda_numeric.arrays import Array
-from tlda_numeric.asymptotics import parameters_of
+from tlda_numeric.interface import Array, parameters_of
 from tlda_theory import LinearRule, Refusal, limit, to_numpy
-from tlda_theory.forms import Scalar, scalar
+from tlda_theory.interface import Index, Scalar, scalar
 
+from .given import BySymbol, Key
+from .long_spectra import searched
+from .search import Bounds, Range, least_of
 from .values import Binding, Values
 
 MAX_FREE = 20
-_REACH = 1e6  # without bounds, a parameter is sought within this factor of 1, or of its sign
+_SIGNAL, _PRIOR = sp.symbols("u pi", positive=True)
 
 
 @dataclass(frozen=True)
 class Optimum:
-    """What `best_values` found.
+    """What `best_values` found: the `values` of all parameters, and the `least` limit at them.
 
-    Attributes
-    ----------
-    values : dict
-        All parameters, the given ones included, as `values=` takes them elsewhere. A rule's
-        weights are a list under `m.w`; those of a form are each under their own `m.w[k]`.
-    least : float
-        The limit error, or the limit of the form, at these values.
-    at_an_end : tuple of symbols
-        Those that are as good at an end of their range, as a ridge is if infinity is best.
+    A rule's weights are a list under `m.w`; those of a form are each under their own `m.w[k]`.
+    `at_an_end` has the symbols that are as good at an end of their range, as a ridge is if infinity
+    is best.
 
-    Examples
-    --------
     >>> from tlda_numeric import Domain
     >>> from tlda_theory import rho, ridge_lda
     >>> best_values(ridge_lda, Scenario([2], [Domain(1, 1, 0)])).at_an_end
@@ -47,57 +42,20 @@ class Optimum:
     at_an_end: tuple[sp.Expr, ...]
 
 
-class _Range(NamedTuple):
-    """An interval on a scale that makes very small and very large values alike easy to find."""
-
-    low: float
-    high: float
-    value_at: Callable[[Array], Array]
-
-    @staticmethod
-    def of(symbol: sp.Expr, bounds: tuple[float, float] | None) -> "_Range":
-        low, high = bounds or (1 / _REACH if symbol.is_nonnegative else -_REACH, _REACH)
-        if not -np.inf < low < high < np.inf:
-            raise Refusal(
-                f"the bounds of {symbol} must be two finite, rising numbers; got {bounds}"
-            )
-        if low > 0:
-            return _Range(np.log(low), np.log(high), np.exp)
-        return _Range(np.arcsinh(low), np.arcsinh(high), np.sinh)
-
-
 def best_values(
     rule: LinearRule | Scalar,
     scenario: Scenario,
     values: Values = None,
-    bounds: Mapping[sp.Expr, tuple[float, float]] | None = None,
+    bounds: Mapping[Any, Bounds] | None = None,
 ) -> Optimum:
     """Minimise a rule's limit error, or any form's limit, over its free parameters.
 
-    A rule's weights are solved for in closed form. The other parameters are found by a seeded
-    global search on the generated code, and then polished.
+    `values` holds parameters fixed. `bounds` gives (lowest, highest) for a parameter, or for a
+    whole family such as `m.w`. Otherwise a parameter takes any value that its symbol allows.
+    A rule's weights are solved for in closed form, unless they have bounds. The other parameters,
+    at most 20, are found by a seeded global search on generated code. It raises a `Refusal` if
+    `values` or `bounds` names something that is no parameter here, or if the limit never exists.
 
-    Parameters
-    ----------
-    rule : LinearRule, scalar form or result
-    scenario : Scenario
-    values : dict, optional
-        Parameters to hold fixed.
-    bounds : dict, optional
-        A (lowest, highest) for any parameter. By default it is 1e-6 to 1e6 for a positive symbol,
-        and -1e6 to 1e6 for any other.
-
-    Returns
-    -------
-    Optimum
-
-    Raises
-    ------
-    Refusal
-        If there are over 20 free parameters, or the limit exists for none of their values.
-
-    Examples
-    --------
     >>> from tlda_numeric import Domain
     >>> from tlda_theory import Model, rho, trace
     >>> m = Model(spikes=(0,))
@@ -106,80 +64,136 @@ def best_values(
     >>> round(best_values(risk, Scenario([2], [Domain(1, 1, 0)])).values[rho], 5)
     0.125
     """
-    binding = Binding(scenario, values)
-    objective, weights = _objective(rule, binding)
-    free = _free_parameters(objective, binding)
-    unknowns = [sp.Symbol(f"x{n}", **_sign_of(symbol)) for n, symbol in enumerate(free)]
+    return searched(scenario, partial(_optimum, rule), values=values, bounds=bounds)
 
-    def compiled(expr: sp.Expr) -> Callable[[Array], Array]:
-        known = {x: binding.limit(x) for x in binding.settable(expr) if not binding.is_free(x)}
-        function = to_numpy(expr.xreplace(known | dict(zip(free, unknowns))))
-        model = parameters_of(scenario)
-        return lambda points: function(**model, **dict(zip(map(str, unknowns), points)))
 
-    bounds = bounds or {}
-    ranges = [_Range.of(x, bounds.get(x) or bounds.get(getattr(x, "base", x))) for x in free]
-    best, least, at_an_end = _search(compiled(objective), ranges)
-    found = dict(values or {}) | dict(zip(free, map(float, best)))
-    if isinstance(rule, LinearRule) and weights is not None:
-        found[rule.model.w] = compiled(weights)(best).tolist()
-    return Optimum(found, least, tuple(x for x, is_end in zip(free, at_an_end) if is_end))
+def _optimum(
+    rule: LinearRule | Scalar,
+    scenario: Scenario,
+    values: Values,
+    bounds: Mapping[Any, Bounds] | None = None,
+) -> Optimum:
+    binding, own = Binding(scenario, values), None
+    if isinstance(rule, LinearRule):
+        written = binding.unrolled(sp.Tuple(rule.direction, rule.prior))
+        own = LinearRule(written[0], written[1], short=False)
+    else:
+        written = binding.unrolled(scalar(rule))
+    symbols = sorted(binding.settable(written), key=str)
+    _check_all_are_used(binding.given, "values", symbols)
+    bounded = _bounds_of(symbols, bounds or {}, binding)
+    free = list(filter(binding.is_free, symbols))
+
+    weights = [own.model.w[k] for k in own.weighted_domains] if own else []
+    are_all_free = bool(weights) and set(weights) <= set(free)
+    best_weights = None
+    if own and own.has_best_weights and are_all_free and bounded.keys().isdisjoint(weights):
+        free = [symbol for symbol in free if symbol not in weights]
+        best_weights = _BestWeights(own, partial(_compiled, binding, free))
+    if len(free) > MAX_FREE:
+        raise Refusal(f"best_values takes at most {MAX_FREE} free parameters; here are {len(free)}")
+
+    ranges = [Range.of(symbol, bounded.get(symbol), _scales(scenario)) for symbol in free]
+    objective: Callable[[Array], Array]
+    if best_weights:
+        objective = best_weights.error
+    else:
+        objective = _compiled(binding, free, own.error if own else limit(written, short=False))
+    point, least, at_an_end = least_of(objective, ranges)
+
+    found: dict[Any, Any] = {
+        x: int(value) if x.is_integer else float(value) for x, value in zip(free, point)
+    }
+    if best_weights:
+        found |= dict(zip(weights, best_weights.weights(point).tolist()))
+    if own and are_all_free:
+        found[own.model.w] = [found.pop(own.model.w[k], 0.0) for k in own.model.domains]
+    ends = tuple(symbol for symbol, is_at_an_end in zip(free, at_an_end) if is_at_an_end)
+    return Optimum(dict(values or {}) | found, least, ends)
+
+
+def _bounds_of(
+    symbols: list[sp.Expr], bounds: Mapping[Any, Bounds], binding: Binding
+) -> dict[sp.Expr, Bounds]:
+    """For each symbol that has any: its own, or else its family's."""
+    given = BySymbol(((Key.of(key), pair) for key, pair in bounds.items()), "bounds")
+    _check_all_are_used(given, "bounds", symbols)
+    keys = {x: given.key_for(x) or given.key_for(x, whole_family=True) for x in symbols}
+    found = {symbol: given[key] for symbol, key in keys.items() if key}
+    for symbol, pair in found.items():
+        if np.shape(pair) != (2,) or not -np.inf < pair[0] < pair[1] < np.inf:
+            raise Refusal(f"the bounds of {symbol} must be two finite, rising numbers; got {pair}")
+        if not (binding.is_free(symbol) or pair[0] <= binding.symbol(symbol) <= pair[1]):
+            raise Refusal(f"values puts {symbol} outside its bounds, {pair}")
+    return found
+
+
+def _check_all_are_used(given: BySymbol[Any], argument: str, symbols: list[sp.Expr]) -> None:
+    used = {given.key_for(x, whole) for x in symbols for whole in (False, True)} - {None}
+    for key in given:
+        is_listed = argument == "values" and any(key.base == other.base for other in used if other)
+        if not (key in used or is_listed or isinstance(key.base, Index)):
+            raise Refusal(
+                f"{argument} names {key.name}{list(key.indices) or ''}, which is no parameter "
+                f"here; they are {symbols}"
+            )
+
+
+def _scales(scenario: Scenario) -> Array:
+    """A parameter may have no unit, that of a covariance, or that of a precision."""
+    population = scenario.population
+    variances = population.sigma2 * (population.levels @ population.shares)
+    return np.concatenate([[1], variances, 1 / variances])
+
+
+def _compiled(binding: Binding, free: list[sp.Expr], expr: Any) -> Callable[[Array], Array]:
+    """`expr` as a function of a row for each free parameter."""
+    fixed = {x: binding.symbol(x) for x in binding.settable(expr) if not binding.is_free(x)}
+    unknowns = {x: sp.Symbol(f"x{n}", **_sign_of(x)) for n, x in enumerate(free)}
+    expr = expr.xreplace(fixed | unknowns)
+    function, present = to_numpy(expr), expr.free_symbols
+    parameters = parameters_of(binding.scenario)
+    # The letters come from the scenario, so what they follow from need not be checked each time.
+    wanted = inspect.signature(function).parameters
+    parameters = {name: value for name, value in parameters.items() if name in wanted}
+
+    def at(points: Array) -> Array:
+        rows = {x.name: row for x, row in zip(unknowns.values(), points) if x in present}
+        value = function(**parameters, **rows)
+        return value if rows else np.broadcast_to(value, points.shape[1:] + value.shape)
+
+    return at
 
 
 def _sign_of(symbol: sp.Expr) -> dict[str, bool]:
     return {"positive": True} if symbol.is_positive else {"real": True}
 
 
-def _objective(rule: LinearRule | Scalar, binding: Binding) -> tuple[sp.Expr, sp.MatrixBase | None]:
-    """What to minimise; and the weights that it has been given, if they were free."""
-    if not isinstance(rule, LinearRule):
-        return limit(binding.unrolled(scalar(rule))), None
-    own = LinearRule(binding.unrolled(rule.direction), rule.prior)
-    try:
-        is_free = [binding.is_free(own.model.w[domain]) for domain in own.weighted_domains]
-        best = own.weights if all(is_free) else None
-    except Refusal:  # it has no weights, or is not linear in them
-        best = None
-    if best is None:
-        return own.error, None
-    by_domain = dict(zip(own.weighted_domains, best))
-    weights = sp.ImmutableMatrix([by_domain.get(domain, 0) for domain in own.model.domains])
-    return own.error_with(signal=own.u.dot(best), variance=sp.S.One), weights
+class _BestWeights:
+    """A^-1 u and its error, as functions of the other parameters."""
 
+    def __init__(self, rule: LinearRule, compiled: Callable[[Any], Callable[[Array], Array]]):
+        self._count = len(rule.weighted_domains)
+        self._tables = compiled(sp.ImmutableMatrix([*rule.u, *rule.A, rule.prior]))
+        self._error = to_numpy(LinearRule(rule.direction, _PRIOR).error_with(_SIGNAL, sp.S.One))
 
-def _free_parameters(objective: sp.Expr, binding: Binding) -> list[sp.Expr]:
-    free = sorted(filter(binding.is_free, binding.settable(objective)), key=str)
-    if len(free) > MAX_FREE:
-        raise Refusal(f"best_values takes at most {MAX_FREE} free parameters; here are {len(free)}")
-    return free
+    def weights(self, points: Array) -> Array:
+        return self._solved(points)[0]
 
+    def error(self, points: Array) -> Array:
+        _, signal, prior = self._solved(points)
+        return self._error(u=signal, pi=prior)
 
-def _search(
-    function: Callable[[Array], Array], ranges: list[_Range]
-) -> tuple[Array, float, list[bool]]:
-    """The best point, the value there, and which of its coordinates could be at an end."""
-    box = [(scale.low, scale.high) for scale in ranges]
-
-    def values_at(points: Array) -> Array:
-        return np.array([scale.value_at(row) for scale, row in zip(ranges, points)])
-
-    def cost(points: Array) -> Array:
-        return np.nan_to_num(function(values_at(points)), nan=np.inf, posinf=np.inf)
-
-    best = np.zeros(0)
-    if ranges:
-        options = {"vectorized": True, "updating": "deferred", "polish": False, "init": "sobol"}
-        with np.errstate(invalid="ignore"):  # where the limit does not exist, the cost is infinite
-            size = max(15, 256 // len(box))
-            best = differential_evolution(cost, box, popsize=size, tol=1e-7, seed=0, **options).x
-            best = minimize(cost, best, method="Nelder-Mead", bounds=box, tol=1e-9).x
-    least = float(cost(best))
-    if not np.isfinite(least):
-        raise Refusal("the limit does not exist in this scenario, for any value of the parameters")
-
-    def is_as_good_at_an_end(position: int) -> bool:
-        moved = np.repeat(best[:, None], 2, axis=1)
-        moved[position] = box[position]
-        return bool(cost(moved).min() <= least + 1e-9 * abs(least))
-
-    return values_at(best), least, list(map(is_as_good_at_an_end, range(len(ranges))))
+    def _solved(self, points: Array) -> tuple[Array, Array, Array]:
+        """If A is singular, some weights make no difference, and the least ones are taken."""
+        tables, count = self._tables(points), self._count
+        is_defined = np.isfinite(tables).all(axis=-1, keepdims=True)
+        tables = np.where(is_defined, tables, 0)
+        u, A = tables[..., :count], tables[..., count:-1].reshape(*tables.shape[:-1], count, count)
+        size = np.sqrt(np.abs(np.diagonal(A, axis1=-2, axis2=-1)))
+        size = np.where(size > 0, size, 1)
+        inverse = np.linalg.pinv(A / size[..., None] / size[..., None, :], 1e-13, hermitian=True)
+        x = (inverse @ (u / size)[..., None])[..., 0] / size
+        signal = np.sqrt(np.abs(np.vecdot(u, x)))
+        with np.errstate(invalid="ignore"):
+            return x / signal[..., None], np.where(signal > 0, signal, np.nan), tables[..., -1]

@@ -1,34 +1,40 @@
 """The value of a limit in a scenario, exact for rational input."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from fractions import Fraction
-from functools import lru_cache
+from functools import cached_property
 from itertools import product
-from numbers import Real
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import sympy as sp
 
 from tlda_numeric import Scenario
-from tlda_theory import Refusal, parameters
-from tlda_theory.calculus.result import bare_limit
-from tlda_theory.codegen.function import output_indices
-from tlda_theory.evaluation import DIGITS, ExactValues, Unroller
-from tlda_theory.forms import Scalar, layout_of, scalar
-from tlda_theory.layout import Layout
-from tlda_theory.model import Scalars
-from tlda_theory.scalars.families import Family, Member
-from tlda_theory.scalars.indices import N_SPIKES, Index, Label, ModelSymbol
-from tlda_theory.scalars.named import all_nodes
-from tlda_theory.scalars.roots import Root
-from tlda_theory.scalars.tree import is_random, symbols_in
-from tlda_theory.scope import assumptions_of
+from tlda_theory import Refusal
+from tlda_theory.interface import (
+    N_SPIKES,
+    ExactValues,
+    Index,
+    Layout,
+    Member,
+    Scalar,
+    ScalarParameter,
+    Unroller,
+    all_nodes,
+    bare_limit,
+    check_holds,
+    for_all,
+    is_random,
+    output_indices,
+    scalar,
+    symbols_in,
+)
 
-Values: TypeAlias = Mapping[Any, Any] | None
-"""Numbers for the symbols that a scenario does not set, as in `{m.w: [1, 1, 1], rho: 2}`."""
+from .given import Key, Values, check_range, exact, read_values
+from .long_spectra import settled
+
 Indices = dict[sp.Basic, int]
-
-_LONGEST_DECIMAL = 13  # a float with more characters is a rounded irrational, not a typed decimal
+_PARAMETERS = {"mu_norm2", "alpha2", "sigma2", "gamma", "gamma_pos", "gamma_neg", "tau", "lam"}
+"""A user who gives a value to one of these names surely means the model's parameter."""
 
 
 def limit_value(
@@ -36,33 +42,21 @@ def limit_value(
 ) -> sp.Expr | sp.MatrixBase:
     """The limit of a form, or the value of a derived formula, in one scenario.
 
-    Parameters
-    ----------
-    form : scalar form, SymPy expression or matrix
-    scenario : Scenario
-    values : dict
-        For the symbols that a scenario does not set, as in `{m.w: [1, 1, 1], rho: 2}`.
+    `values` sets the symbols that a scenario does not, as in `{m.w: [1, 1, 1], rho: 2}`. The answer
+    is exact for rational input; an implicit root, or many square roots, give a 50-digit decimal.
+    With one or two free indices, as `heterogeneous.A` has, it is a matrix. It raises a `Refusal` if
+    a symbol has no value, the scenario does not fit the model, or a condition fails in it.
 
-    Returns
-    -------
-    sympy.Expr or matrix
-        Exact for rational input; an implicit root, or many square roots, give a 50-digit decimal.
-        With one or two free indices, as `heterogeneous.A` has, it is a matrix.
-
-    Raises
-    ------
-    Refusal
-        If a symbol has no value, the scenario does not fit the model, or a condition fails in it.
-
-    Examples
-    --------
     >>> from proofs_check import built_in
     >>> from tlda_theory import Model
     >>> m = Model()
     >>> limit_value(m.mu_hat[1].T @ m.mu_hat[2], built_in("heterogeneous"))
     19/4
     """
-    bound = Binding(scenario, values)
+    return settled(scenario, lambda each: _limit_of(form, Binding(each, values)))
+
+
+def _limit_of(form: Scalar | sp.MatrixBase, bound: "Binding") -> sp.Expr | sp.MatrixBase:
     if isinstance(form, sp.MatrixBase):
         return form.applyfunc(bound.limit)
     form = scalar(form)
@@ -75,21 +69,7 @@ def limit_value(
     return sp.ImmutableMatrix(rows, columns, entries)
 
 
-class _Key(NamedTuple):
-    """By name, so that the user's `Symbol("rho")` also sets the library's positive one."""
-
-    name: str
-    is_weight: bool = False
-    indices: tuple[int, ...] = ()
-
-    @staticmethod
-    def of(symbol: Any) -> "_Key":
-        base = getattr(symbol, "base", symbol)
-        indices = tuple(1 if isinstance(i, Label) else i for i in getattr(symbol, "indices", ()))
-        return _Key(getattr(base, "name", base), base in (parameters.w, "w"), indices)
-
-
-class Binding:
+class Binding(ExactValues):
     """A scenario and the user's values, ready to be put into forms and formulas."""
 
     def __init__(self, scenario: Scenario, values: Values = None) -> None:
@@ -97,15 +77,14 @@ class Binding:
             raise Refusal(
                 f"expected a Scenario, as from Scenario.from_toml(path); got {scenario!r}"
             )
-        self.scenario = scenario
-        self.layout = Layout(
+        layout = Layout(
             scenario.spike_counts,
             scenario.covariance,
-            "general" if scenario.bands else "white",
+            scenario.bulk,
             "correlated" if scenario.correlation else "independent",
         )
-        self._given = dict(pair for key, x in (values or {}).items() for pair in self._read(key, x))
-        self._numbers = ExactValues(self.layout, len(scenario.shares), self._input)
+        super().__init__(layout, sp.Integer(len(scenario.shares)))
+        self.scenario, self.given = scenario, read_values(values, scenario.K)
 
     def free_indices(self, expr: sp.Expr) -> list[sp.Symbol]:
         return [index for index in output_indices(expr) if self.is_free(index)]
@@ -121,36 +100,34 @@ class Binding:
             raise Refusal(
                 f"{expr} has the free indices {free}; choose some, as in values={{{free[0]}: 1}}"
             )
-        return {index: int(self._numbers(lasts[index], self._chosen(expr))) for index in free}
+        return {index: int(self(lasts[index], self._chosen(expr))) for index in free}
 
     def concrete(self, form: sp.Expr, at: Indices | None = None) -> sp.Expr:
         """`form` for this scenario's domains and spikes, with numbers for all coefficients."""
-        self._check_fit(form)
-        return self._numbers(form, self._chosen(form) | (at or {}))
+        self.check_fit(form)
+        return self(form, self._chosen(form) | (at or {}))
 
-    def unrolled(self, form: sp.Basic) -> Any:
+    def unrolled(self, form: sp.Basic, at: Indices | None = None) -> Any:
         """`form` for this scenario's domains, spikes and bulk, with its parameters as symbols."""
-        self._check_fit(form)
-        return Unroller(self.layout)(form, self._chosen(form))
+        self.check_fit(form)
+        return Unroller(self.layout)(form, self._chosen(form) | (at or {}))
 
     def settable(self, expr: sp.Basic) -> list[sp.Expr]:
-        """The weights and the user's own symbols in an unrolled expression."""
+        """The weights and the user's own symbols in an expression."""
         leaves = (x for x in all_nodes(expr) if x.is_Symbol or isinstance(x, sp.Indexed))
-        return [
-            x for x in leaves if _Key.of(x).is_weight or not isinstance(x, Member | ModelSymbol)
-        ]
+        return [x for x in leaves if not (Key.of(x).is_of_the_scenario or isinstance(x, Index))]
 
     def is_free(self, symbol: sp.Expr) -> bool:
-        return _Key.of(symbol) not in self._given
+        return self.given.key_for(symbol) is None
 
     def limit(self, form: sp.Expr, at: Indices | None = None) -> sp.Expr:
         value = self.concrete(form, at)
         if is_random(value):
-            found, trail = bare_limit(value)
-            for condition in trail.conditions:
-                if self._numbers(condition.test) is not sp.true:
-                    raise Refusal(f"in this scenario, {condition.reason}")
-            value = self._numbers(found)
+            try:
+                bare_limit(value)
+            except Refusal:  # Sigma - sigma2 I has finite rank only while sigma2 is a symbol
+                value = self.unrolled(form, at)
+            value = self.taken(value)
         approximate = value if value.is_Rational else value.evalf(20)
         if not (approximate.is_Number and approximate.is_finite):
             raise Refusal(
@@ -159,118 +136,63 @@ class Binding:
             )
         return value
 
-    def _chosen(self, expr: sp.Expr) -> Indices:
-        keys = {index: _Key.of(index) for index in output_indices(expr)}
-        return {index: self._given[key] for index, key in keys.items() if key in self._given}
+    def taken(self, form: sp.Expr) -> sp.Expr:
+        found, trail = bare_limit(form)
+        for condition in trail.conditions:
+            if self(for_all(condition.test, free=())) is not sp.true:
+                raise Refusal(f"in this scenario, {condition.reason}")
+        return self(found)
 
-    def _check_fit(self, expr: sp.Expr) -> None:
-        """A form is derived anew for the scenario's bulk and deviations. A result cannot be."""
-        scenario, model = self.scenario, layout_of(expr)
-        results = [expr] if model is None else [x for x in all_nodes(expr) if isinstance(x, Root)]
-        for option, assumed in assumptions_of(sp.Tuple(*results)).items():
-            if option != "covariance" and getattr(self.layout, option) != assumed:
-                raise Refusal(
-                    f"this {'form holds a limit that' if model else 'result'} is for "
-                    f'{option}="{assumed}", which the scenario does not have; derive it in '
-                    f'Model({option}="{getattr(self.layout, option)}")'
-                )
-        if model is None:
-            return
-        if model.covariance != scenario.covariance and scenario.K > 1:
-            raise Refusal(
-                f'the scenario has covariance = "{scenario.covariance}", but the form is from '
-                f"{model}. Pooling needs equal covariances, and changes gamma even then; "
-                "dataclasses.replace(scenario, covariance=...) converts a scenario"
-            )
-        if model.spikes not in (None, scenario.spike_counts):
-            raise Refusal(
-                f"the scenario has {scenario.K} domains with spikes={scenario.spike_counts}, "
-                f"but the form is from {model}"
-            )
+    def check_fit(self, expr: sp.Basic) -> None:
+        check_holds(expr, self.layout)
+        for key in (key for key in self.given if key.name in _PARAMETERS):
+            if key.name not in {Key.of(symbol).name for symbol in self.settable(expr)}:
+                raise Refusal(f"values cannot set {key.name}: the scenario does")
 
-    def _read(self, given: Any, value: Any) -> Iterable[tuple[_Key, sp.Expr]]:
-        symbol = sp.sympify(given) if isinstance(given, Scalars) else given
-        if not isinstance(symbol, sp.Symbol | sp.IndexedBase | sp.Indexed | Member | str):
-            raise Refusal(f"values takes symbols, or m.w, as keys; got {given}")
-        key = _Key.of(symbol)
-        is_models = isinstance(symbol, Family | Member | ModelSymbol)
-        if is_models and not (key.is_weight or isinstance(symbol, Index)):
-            raise Refusal(f"values cannot set {given}: the scenario does")
-        if isinstance(value, Real | sp.Expr | str) and not isinstance(value, sp.MatrixBase):
-            if isinstance(symbol, sp.IndexedBase):
-                raise Refusal(f"values must give {given} a list; got {value!r}")
-            return [
-                (
-                    key._replace(is_weight=bool(key.is_weight and key.indices)),
-                    _checked(given, value),
-                )
-            ]
-        entries = list(_flattened(value, ()))
-        if key.is_weight and len(entries) != self.scenario.K:
-            raise Refusal(f"w needs {self.scenario.K} weights, one a domain; got {len(entries)}")
-        return [(key._replace(indices=at), _checked(given, entry)) for at, entry in entries]
-
-    def _input(self, node: sp.Expr) -> sp.Expr:
-        if node == parameters.mu_norm2:
-            return sum(self._signals())
-        if isinstance(node, Member) and node.family is not parameters.w:
-            return self._parameter(node.head, *(i - 1 for i in _Key.of(node).indices))
-        key = _Key.of(node)
-        if key not in self._given:
-            example = "m.w: [1, 1, 1]" if key.is_weight else f"{key.name}: ..."
+    def symbol(self, node: sp.Expr) -> sp.Expr:
+        own = Key.of(node)
+        if isinstance(node, ScalarParameter):
+            return sum(self._signals)
+        if isinstance(node, Member) and not own.is_weight:
+            return self._parameter(node.head, *(i - 1 for i in own.indices))
+        key = self.given.key_for(node)
+        if key is None:
+            example = "m.w: [1, 1, 1]" if own.is_weight else f"{own.name}: ..."
             raise Refusal(f"{node} has no value; give one, as in values={{{example}}}")
-        value = self._given[key]
-        for fact in ("positive", "nonnegative", "negative", "integer", "nonzero"):
-            if getattr(node, f"is_{fact}") and not getattr(value, f"is_{fact}"):
-                raise Refusal(f"{node} was declared {fact}, so its value cannot be {value}")
-        return value
+        check_range(node, self.given[key])
+        return self.given[key]
+
+    def _chosen(self, expr: sp.Expr) -> Indices:
+        keys = {index: self.given.key_for(index) for index in output_indices(expr)}
+        return {index: self.given[key] for index, key in keys.items() if key}
 
     def _parameter(self, name: str, *at: int) -> sp.Expr:
         """What the scenario sets. Indices count from 0."""
         scenario, domains = self.scenario, self.scenario.domains
         match name:
             case "share":
-                return _exact(scenario.shares[at[0]])
+                return exact(scenario.shares[at[0]])
             case "signal":
-                return self._signals()[at[0]]
+                return self._signals[at[0]]
             case "level":
-                return _exact(scenario.levels[at[1]][at[0]])
+                return exact(scenario.levels[at[1]][at[0]])
             case "correlation":
-                return _exact(scenario.correlation[at[0]][at[1]] if scenario.correlation else 0)
+                return exact(scenario.correlation[at[0]][at[1]] if scenario.correlation else 0)
             case "lam":
-                return _exact(domains[at[1]].spikes[at[0]])
+                return exact(domains[at[1]].spikes[at[0]])
             case "m":
                 return _dot(domains[at[1]].directions[at[0]], scenario.mu_bar)
             case "R":
                 return _dot(domains[at[1]].directions[at[0]], domains[at[3]].directions[at[2]])
-        return _exact(getattr(domains[at[0]], name))
+        return exact(getattr(domains[at[0]], name))
 
+    @cached_property
     def _signals(self) -> list[sp.Expr]:
+        if self.scenario.spectrum:
+            return [exact(signal) for signal in self.scenario.signals]
         listed = _dot(self.scenario.mu_bar, self.scenario.mu_bar)
-        return [listed, *(_exact(band.signal) for band in self.scenario.bands)]
-
-
-def _flattened(value: Any, at: tuple[int, ...]) -> Iterable[tuple[tuple[int, ...], Any]]:
-    if isinstance(value, Iterable | sp.MatrixBase) and not isinstance(value, str):
-        for position, item in enumerate(value, 1):
-            yield from _flattened(item, (*at, position))
-    else:
-        yield at, value
-
-
-def _checked(key: Any, value: Any) -> sp.Expr:
-    number = scalar(value)
-    if not (number.is_number and number.is_real):
-        raise Refusal(f"the value of {key} must be a real number; got {value}")
-    return _exact(float(value)) if isinstance(value, float) else number
-
-
-@lru_cache(maxsize=1 << 16, typed=True)
-def _exact(number: Fraction | float) -> sp.Expr:
-    if isinstance(number, float) and len(repr(number)) > _LONGEST_DECIMAL:
-        return sp.Float(number, DIGITS)
-    return scalar(number)
+        return [listed, *(exact(band.signal) for band in self.scenario.bands)]
 
 
 def _dot(first: Iterable[Fraction | float], second: Iterable[Fraction | float]) -> sp.Expr:
-    return sum((_exact(x) * _exact(y) for x, y in zip(first, second) if x and y), sp.S.Zero)
+    return sum((exact(x) * exact(y) for x, y in zip(first, second) if x and y), sp.S.Zero)

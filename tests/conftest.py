@@ -1,9 +1,12 @@
+import gc
+
 import matplotlib
 import scipy.linalg  # noqa: F401  (loads the second BLAS, so that it is limited too)
 from hypothesis import HealthCheck, Phase, settings
 from threadpoolctl import threadpool_limits
 
 threadpool_limits(1)  # the tests already run on every core
+gc.set_threshold(100_000)  # or the collector keeps searching the formulas that the tests cache
 matplotlib.use("Agg")
 settings.register_profile(
     "seeded",

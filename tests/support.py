@@ -54,7 +54,7 @@ def rational(table):
 
 
 def tlda(*arguments, cwd):
-    command = [sys.executable, "-m", "tlda_cli", *map(str, arguments)]
+    command = [sys.executable, "-m", "tlda", *map(str, arguments)]
     return subprocess.run(command, cwd=cwd, capture_output=True, text=True, timeout=280)
 
 

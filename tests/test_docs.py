@@ -7,10 +7,14 @@ import shutil
 import sys
 
 import pytest
-from support import ROOT, tlda
+from support import ROOT
+from typer.testing import CliRunner
 
+import tlda
 from proofs_check.ledger.runner import select
-from tlda_numeric import Scenario, formulas
+from tlda.cli.main import app
+from tlda_numeric import Scenario
+from tlda_numeric.generated import formulas
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = sorted((ROOT / "examples").glob("*.py"))
@@ -23,20 +27,19 @@ def folder(tmp_path, monkeypatch):
     return tmp_path
 
 
-def run_command(line, folder):
+def run_command(line):
+    """`.ci/run` runs the manual's `tlda check` commands, with the installed package."""
     program, *arguments = shlex.split(line)
     assert program == "tlda"
-    result = tlda(*arguments, cwd=folder)
-    assert result.returncode == 0, result.stdout + result.stderr
+    if arguments[0] != "check":
+        result = CliRunner().invoke(app, arguments, catch_exceptions=False)
+        assert result.exit_code == 0, result.output
 
 
-def run_installation(code, folder):
+def check_installation(code):
     """Neither pip nor pytest can run inside pytest; `.ci/run` runs those very commands."""
     for command in re.split(r"&&|\n", re.sub(r"#.*", "", code).strip()):
-        if command.strip().startswith("tlda"):
-            run_command(command, folder)
-        else:
-            assert command.strip() in (ROOT / ".ci" / "run").read_text()
+        assert command.strip() in (ROOT / ".ci" / "run").read_text()
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -47,13 +50,13 @@ def test_every_code_block_runs(page, folder):
             exec(compile(code, str(page), "exec"), namespace)
         elif kind == "console":
             for line in re.findall(r"^\$ (.*)", code, re.M):
-                run_command(line, folder)
+                run_command(line)
         elif kind == "toml":
             (folder / "block.toml").write_text(code)
             assert Scenario.from_toml("block.toml").K >= 2
         else:
             assert kind == "sh", f"nothing runs a block of kind {kind!r}"
-            run_installation(code, folder)
+            check_installation(code)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda example: example.name)
@@ -78,6 +81,13 @@ def test_links_and_paths_exist(page):
             assert anchor in [re.sub(r"[^\w -]", "", x).lower().replace(" ", "-") for x in headings]
     for path in re.findall(r"`((?:tlda_\w+|proofs_check|examples)/[\w/.]*)`", text):
         assert (ROOT / path).exists(), path
+
+
+def test_the_page_of_public_names_lists_each_once():
+    rows = re.findall(
+        r"^\| (`.*?) \|", (ROOT / "docs" / "public-names.md").read_text("utf-8"), re.M
+    )
+    assert sorted(re.findall(r"`(\w+)`", " ".join(rows))) == sorted(tlda.__all__)
 
 
 def test_the_map_of_equations_names_what_exists():

@@ -8,7 +8,7 @@ from importlib import import_module
 import pytest
 from support import ROOT
 
-PACKAGES = ("tlda_theory", "tlda_numeric", "proofs_check", "tlda_cli")
+PACKAGES = ("tlda_theory", "tlda_numeric", "proofs_check", "tlda")
 WITH_EXAMPLES = [
     ".".join(file.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
     for package in PACKAGES

@@ -7,8 +7,9 @@ written aside and then moved in, so an error or Ctrl-C leaves earlier output as 
 
 import hashlib
 import os
+import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -16,22 +17,10 @@ WRITTEN_LIST = ".tlda-written"
 
 
 def check_destination(folder: Path, names: Iterable[str], inputs: Iterable[Path] = ()) -> None:
-    """Make sure that files can be written, before the work that makes them. Nothing is created.
+    """Refuse, before the work begins, a folder where the files of these `names` cannot be written.
 
-    Parameters
-    ----------
-    folder : Path
-        Where the files will go. It need not exist yet.
-    names : iterable of str
-        The names of the files.
-    inputs : iterable of Path
-        Files that the work reads, which are not replaced even if tlda wrote them.
-
-    Raises
-    ------
-    ValueError
-        If the folder cannot be written to, or one of the files would replace an input or a file
-        that tlda did not write.
+    The folder need not exist, and nothing is created. The `inputs` are files that the work reads,
+    which are never replaced, even if tlda wrote them.
     """
     nearest = next(place for place in (folder, *folder.parents) if os.path.lexists(place))
     if not nearest.is_dir():
@@ -43,24 +32,18 @@ def check_destination(folder: Path, names: Iterable[str], inputs: Iterable[Path]
     written = _written_in(folder)
     for file in (folder / name for name in names):
         if file.exists() and any(file.samefile(source) for source in sources):
-            raise ValueError(f"the results would replace the input {file}; choose another --out")
+            raise ValueError(f"the results would replace the input {file}; write elsewhere")
         is_ours = file.is_file() and not file.is_symlink() and _entry(file) in written
         if os.path.lexists(file) and not is_ours:
             raise ValueError(
                 f"{file} is in the way: it was edited, or this version of tlda did not write it; "
-                "move it, or choose another --out"
+                "move it, or write elsewhere"
             )
 
 
 @contextmanager
 def staged(folder: Path) -> Iterator[Path]:
-    """Yield a scratch folder, whose files move into `folder` only once all are written.
-
-    Raises
-    ------
-    ValueError
-        If one of them would replace a file that tlda did not write. None is then moved.
-    """
+    """Yield a scratch folder, whose files all move into `folder` at the end, or none does."""
     folder.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".staged-") as scratch:
         yield Path(scratch)
@@ -71,8 +54,33 @@ def staged(folder: Path) -> Iterator[Path]:
         new_entries = set(map(_entry, files)) - _written_in(folder)
         with (folder / WRITTEN_LIST).open("ab") as listing:
             listing.write(b"".join(entry + b"\n" for entry in sorted(new_entries)))
+        _move_all_or_none(files, folder, Path(tempfile.mkdtemp(dir=scratch)))
+
+
+def write_files(texts: Mapping[str, str], folder: Path) -> None:
+    """Write each text into `folder`, as UTF-8 under its name."""
+    with staged(folder) as scratch:
+        for name, text in texts.items():
+            (scratch / name).write_text(text, "utf-8", newline="")
+
+
+def _move_all_or_none(files: list[Path], folder: Path, backups: Path) -> None:
+    try:
         for file in files:
-            file.replace(folder / file.name)
+            destination = folder / file.name
+            if destination.exists():
+                shutil.copy2(destination, backups)
+            file.replace(destination)
+    except BaseException as error:
+        for moved in (file for file in files if not file.exists()):
+            if (backups / moved.name).exists():
+                (backups / moved.name).replace(folder / moved.name)
+            else:
+                (folder / moved.name).unlink()
+        if isinstance(error, OSError):
+            advice = f"{error.strerror or error}. Nothing was replaced; is the file open elsewhere?"
+            raise OSError(error.errno, advice, str(destination)) from None
+        raise
 
 
 def _entry(file: Path) -> bytes:

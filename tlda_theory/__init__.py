@@ -1,15 +1,18 @@
-"""Symbols: the model, its limit calculus, the derived results, and their LaTeX and NumPy code.
+"""The symbolic side: the model, its limits, the named results, and their LaTeX and NumPy code.
 
-The classifiers' limits are derived when they are first used, not on import.
+`spike` and `general_spike` derive a spike's outlier and overlap, and `generate` writes the formulas
+of `tlda_numeric`. Each folder is one stage from a form to its result, and says so in its docstring.
 """
 
-from .calculus.equality import equal, in_basic_parameters, normal_form
 from .codegen.source import to_numpy, to_source
-from .derivation import Derivation, derive, limit
-from .evaluation import instantiate
-from .forms import trace
-from .model import Model
-from .moments import SecondOrder, second_order
+from .derivations.limits import Derivation, derive, limit
+from .derivations.linear_rule import LinearRule
+from .derivations.moments import SecondOrder, second_order
+from .expressions.functions import Phi
+from .expressions.indices import K, j, k, k2
+from .model.definition import Model
+from .model.forms import trace
+from .model.instantiation import instantiate
 from .printing.latex import latex
 from .refusal import Refusal
 from .results.finite_p import finite_p
@@ -26,9 +29,8 @@ from .results.variants import (
     subcritical,
     target_covariance,
 )
-from .rule import LinearRule
-from .scalars.functions import Phi
-from .scalars.indices import K, j, k, k2
+from .simplification.equality import equal, in_basic_parameters, normal_form
+from .simplification.shortening import shorten
 from .spike import a_j, b_j, gamma, lambda_j, theta_j
 
 __all__ = [
@@ -44,6 +46,7 @@ __all__ = [
     "Refusal",
     "Phi",
     "equal",
+    "shorten",
     "normal_form",
     "in_basic_parameters",
     "instantiate",

@@ -7,8 +7,8 @@ Eigenvalues are over sigma^2. Each step is an object of this module, in order.
 
 import sympy as sp
 
-from .scalars.indices import N_BANDS, BandIndex
-from .scalars.roots import Kappa
+from .expressions.indices import N_BANDS, BandIndex
+from .expressions.roots import Kappa
 from .spike import gamma, z, zeta
 
 kappa, t_j = sp.symbols("kappa t_j")

@@ -7,7 +7,7 @@ zeta in which everything is rational. Each step is an object of this module, in 
 
 import sympy as sp
 
-from .scalars.named import Definition
+from .expressions.named import Definition
 
 lambda_j = sp.Symbol("lambda_j", real=True)
 gamma = sp.Symbol("gamma", positive=True)

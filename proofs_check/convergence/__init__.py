@@ -1,14 +1,12 @@
-"""Convergence verdicts, in stages.
+"""Whether simulated values converge to a claimed limit, decided in stages.
 
 | Module | Takes | Gives |
 |---|---|---|
-| `sampled_forms`, `scalars` | a form and a draw | its value in each replication |
-| `term_sizes` | the same | the size of its terms, and its rounding error |
-| `ladder` | a scenario | the dimensions p to sample, and how often |
-| `readings` | `measures` and a ladder | their samples on each rung |
-| `interval` | those samples | the limits that they allow |
-| `measurements` | measures and a scenario | intervals, by the three stages above |
-| `verdict` | an interval and a claim | confirmed, refuted or inconclusive |
+| `ladder`, `onset` | a scenario | the dimensions p to sample, and how often |
+| `readings` | `quantities` and a ladder | their samples at each p |
+| `interval` | those samples | the range of limits that they allow |
+| `measure` | quantities and a scenario | intervals, by the three stages above |
+| `judging` | an interval and a claim | a `verdict`: confirmed, refuted or inconclusive |
 
 `criteria` holds the constants that decide a verdict.
 """

@@ -12,10 +12,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.special import stdtrit
 
-from tlda_numeric.arrays import Array
+from tlda_numeric.interface import Array, Mask
 
 from . import criteria
 from .ladder import Ladder
@@ -47,7 +46,7 @@ class Interval:
     shortfall: float
     floor_is_short: bool
 
-    def contains(self, claims: Array) -> NDArray[np.bool_]:
+    def contains(self, claims: Array) -> Mask:
         return (self.low <= claims) & (claims <= self.high)
 
 

@@ -1,4 +1,4 @@
-"""Choose a ladder of dimensions p, and sample a statistic on each rung.
+"""Choose the growing dimensions p at which to sample: a *ladder*, with a *rung* for each p.
 
 The Gaussian samplers cost the same at any p, so their ladder is p = 10^2, 10^6, 10^10 and 10^14.
 The top rung gives the estimate, the one below shows whether the form has settled, and the others
@@ -10,17 +10,29 @@ Work is planned by cost models and never by a clock, so that a seed repeats its 
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
 from tlda_numeric import Scenario
-from tlda_numeric.arrays import Array
-from tlda_numeric.parallel import run_tasks
-from tlda_numeric.sampling import dense, reduced, replicate
-from tlda_numeric.sampling.design import Design, Need, design
-from tlda_numeric.sampling.noise import Law, gaussian, law_for
-from tlda_numeric.sampling.replicate import Seed, Statistic
+from tlda_numeric.interface import (
+    Array,
+    Design,
+    Law,
+    Need,
+    Run,
+    Seed,
+    Statistic,
+    checked_sampler,
+    dense,
+    design,
+    fastest_sampler,
+    gaussian,
+    law_for,
+    lazy_trial,
+    reduced,
+    replicate_all,
+    seed_sequence,
+)
 
 from .onset import onset_of
 
@@ -55,13 +67,6 @@ class Sampling:
     effort: float = 1.0
 
 
-class Rung(NamedTuple):
-    design: Design
-    sampler: str
-    reps: int
-    chunk_size: int
-
-
 @dataclass(frozen=True)
 class Ladder:
     """The rungs, in increasing p. Below p = `onset`, the limit has not yet set in.
@@ -70,7 +75,7 @@ class Ladder:
     `spare_factor` times as often, if a resolution falls short of the aim.
     """
 
-    rungs: tuple[Rung, ...]
+    rungs: tuple[Run, ...]
     onset: float
     bias_order: float
     spare_factor: float = 1.0
@@ -87,20 +92,9 @@ class Ladder:
         self, statistics: Sequence[Statistic], seed: Seed, n_jobs: int | None = None
     ) -> list[dict[str, Array]]:
         """For each rung, the named values of its own statistic, with a row a replication."""
-        root = replicate.seed_sequence(seed)
-        tasks = [
-            replicate.tasks(
-                statistic,
-                rung.sampler,
-                rung.design,
-                rung.reps,
-                rung.chunk_size,
-                replicate.seed_sequence(root, number),
-            )
-            for number, (rung, statistic) in enumerate(zip(self.rungs, statistics))
-        ]
-        chunks = iter(run_tasks(replicate.run_task, (t for own in tasks for t in own), n_jobs))
-        return [replicate.joined([next(chunks) for _ in own]) for own in tasks]
+        root = seed_sequence(seed)
+        seeds = [seed_sequence(root, number) for number in range(len(self.rungs))]
+        return replicate_all(list(zip(statistics, self.rungs, seeds)), n_jobs)
 
     def refined(self, factor: float) -> "Ladder":
         """With more replications on the rungs that give the estimate, and finer iterations."""
@@ -114,8 +108,8 @@ class Ladder:
         rungs = []
         for rung in self.rungs:
             control = replace(rung.design, noise=gaussian, deviations=gaussian)
-            sampler, chunk_size = replicate.fastest_sampler(statistic, control)
-            rungs.append(Rung(control, sampler, rung.reps * _CONTROL_REPS[sampler], chunk_size))
+            sampler, chunk_size = fastest_sampler(statistic, control)
+            rungs.append(Run(control, sampler, rung.reps * _CONTROL_REPS[sampler], chunk_size))
         return replace(self, rungs=tuple(rungs))
 
 
@@ -125,16 +119,14 @@ class Planner:
     def __init__(
         self, scenario: Scenario, needs: tuple[Need, ...], sampling: Sampling, smooth: bool
     ) -> None:
-        if not (
-            isinstance(sampling.effort, int | float | np.number) and 0.01 <= sampling.effort <= 1e4
-        ):
-            raise ValueError(
-                f"effort must be a number from 0.01 to 10,000; got {sampling.effort!r}"
-            )
         self._scenario, self._needs, self._effort = scenario, needs, sampling.effort
+        if not (isinstance(self._effort, int | float | np.number) and 0.01 <= self._effort <= 1e4):
+            raise ValueError(f"effort must be a number from 0.01 to 10,000; got {self._effort!r}")
         self._laws = law_for("noise", sampling.noise), law_for("deviations", sampling.deviations)
+        # Listed bands need room at each p. A spectrum fits any p, by its quantiles.
+        self._shares = np.ones(1) if scenario.spectrum else scenario.population.shares
         self._smooth, self._onset = smooth, onset_of(scenario.population, needs)
-        self.sampler = replicate.checked_sampler(self._at(10**TOP_POWER), sampling.sampler)
+        self.sampler = checked_sampler(self._at(10**TOP_POWER), sampling.sampler)
 
     def ladder(self, statistic: Statistic) -> Ladder:
         if self.sampler == "reduced":
@@ -144,7 +136,7 @@ class Planner:
     def _at(self, p: float) -> Design:
         return design(self._scenario, int(p), self._needs, *self._laws)
 
-    def _feasible(self, dimensions: Sequence[float], least: int = 2) -> list[Design]:
+    def _feasible(self, dimensions: Sequence[float]) -> list[Design]:
         """Those of the dimensions that are large enough for the scenario."""
         designs = []
         for p in dimensions:
@@ -152,16 +144,12 @@ class Planner:
                 designs.append(self._at(p))
             except ValueError:
                 continue
-        if len(designs) < least:
-            raise ValueError("the scenario has no two dimensions p that can be simulated")
         return designs
 
     def _reduced(self) -> Ladder:
         every_power = self._feasible([10**power for power in range(2, TOP_POWER + 1)])
         most_rows = _AFFORDABLE_EDGE_ROWS * self._effort
-        designs = [rung for rung in every_power if _edge_rows(rung) <= most_rows]
-        if len(designs) < 2:
-            raise ValueError("the scenario has no two dimensions p that can be simulated")
+        designs = _at_least_two([rung for rung in every_power if _edge_rows(rung) <= most_rows])
         at_edge = _edge_rows(designs[-1]) > 0
         step = _EDGE_POWER_STEP if at_edge else _POWER_STEP
         if len(designs) > 2 * step:
@@ -182,9 +170,9 @@ class Planner:
         # An iteration need only be finer than the rung's own spread.
         designs = [
             replace(rung, tolerance=min(0.1 / np.sqrt(rung.p), 1e-4))
-            for rung in self._feasible(dimensions)
+            for rung in _at_least_two(self._feasible(dimensions))
         ]
-        trial = replicate.lazy_trial(statistic, designs[-1])
+        trial = lazy_trial(statistic, designs[-1])
         fewest = _EDGE_REPS if at_edge else _FEWEST_LAZY_REPS
         affordable = np.clip(_LAZY_SECONDS / trial.seconds, fewest, _TOP_REPS)
         reps = (_LAZY_PLOTTED_REPS, _LAZY_SETTLING_REPS, round(affordable * max(self._effort, 1)))
@@ -207,7 +195,7 @@ class Planner:
         if bias_order < 1:  # the bias is then as large as the spread, and must be measured as well
             settling = top
         counts = [plotted] * (len(designs) - 2) + [settling, top]
-        rungs = [Rung(x, self.sampler, n, chunk_size(x)) for x, n in zip(designs, counts)]
+        rungs = [Run(x, self.sampler, n, chunk_size(x)) for x, n in zip(designs, counts)]
         refined_reps = top if bias_order == 1 else 2 * top
         spare_factor = 1 if at_edge else _REFINING_SECONDS * self._effort / (refined_reps * seconds)
         return Ladder(tuple(rungs), self._onset.p, bias_order, spare_factor)
@@ -225,8 +213,8 @@ class Planner:
             )
         reps = int(np.clip(budget / seconds, _FEWEST_DENSE_REPS, _MOST_DENSE_REPS * self._effort))
         counts = {lowest: _DENSE_STEP * reps, middle: _DENSE_STEP * reps, top: reps}
-        designs = [*self._feasible([lowest], least=0), self._at(middle), self._at(top)]
-        rungs = [Rung(x, "dense", counts[x.p], dense.chunk_size(x)) for x in designs]
+        designs = [*self._feasible([lowest]), self._at(middle), self._at(top)]
+        rungs = [Run(x, "dense", counts[x.p], dense.chunk_size(x)) for x in designs]
         return Ladder(tuple(rungs), self._onset.p, 1.0 if self._smooth else 0.5)
 
     def _dense_top(self, budget: float) -> float:
@@ -234,9 +222,9 @@ class Planner:
 
         Beyond that, many replications at a modest p resolve more than few at a large one.
         """
-        population = self._scenario.population
-        vectors = (self._scenario.frame + len(population.shares)) / population.shares[0]
-        top: float = _DENSE_STEP * max(3 * population.ratios.max(), vectors, _LEAST_MIDDLE_P)
+        widest = self._scenario.population.ratios.max()
+        vectors = (self._scenario.frame + len(self._shares)) / self._shares[0]
+        top: float = _DENSE_STEP * max(3 * widest, vectors, _LEAST_MIDDLE_P)
         while top < _MOST_DENSE_P:
             if top < _DENSE_STEP * self._onset.p:
                 wanted = _FEWEST_DENSE_REPS
@@ -251,11 +239,17 @@ class Planner:
 
     def _least_rounded(self, least: float) -> int:
         """The p just above `least` at which rounding changes the class and band sizes least."""
-        population = self._scenario.population
+        ratios = self._scenario.population.ratios.ravel()
         candidates = np.arange(np.ceil(least), 1.15 * least + 7)
-        sizes = candidates[:, None] * np.r_[1 / population.ratios.ravel(), population.shares]
+        sizes = candidates[:, None] * np.r_[1 / ratios, self._shares]
         distortion = np.abs(np.round(sizes) / sizes - 1).max(axis=1)
         return int(candidates[np.argmin(distortion.round(12))])
+
+
+def _at_least_two(designs: list[Design]) -> list[Design]:
+    if len(designs) < 2:
+        raise ValueError("the scenario has no two dimensions p that can be simulated")
+    return designs
 
 
 def _edge_rows(rung: Design) -> float:

@@ -7,8 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tlda_numeric.sampling.design import Need
-from tlda_numeric.scenario import Population
+from tlda_numeric.interface import Need, Population
 
 from . import criteria
 
@@ -16,7 +15,8 @@ from . import criteria
 class Onset(NamedTuple):
     """`p` is where the limit sets in. `clearance` is that of the weakest spike that is needed.
 
-    A spike's clearance is lambda / sqrt(gamma) - 1 on a white bulk, and negative if sub-critical.
+    A spike's clearance is its distance from the threshold: lambda / sqrt(gamma) - 1 on a white
+    bulk. It is negative if the spike is sub-critical.
     """
 
     p: float

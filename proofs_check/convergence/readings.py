@@ -8,16 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
-from tlda_numeric.arrays import Array
-from tlda_numeric.sampling.design import Draw
-from tlda_numeric.sampling.krylov import Unsolved
-from tlda_numeric.sampling.replicate import Seed
+from tlda_numeric.interface import Array, Draw, Seed, Unsolved
 
+from ..sampled.forms import SampledForms
+from ..sampled.term_sizes import TermSizes
 from . import criteria
 from .ladder import Ladder
-from .measures import Computed, Forms, Measure
-from .sampled_forms import SampledForms
-from .term_sizes import TermSizes
+from .quantities import Computed, Forms, Measure
 
 _SIZES, _ROUNDING, _ARGUMENTS = "sizes of ", "rounding of ", "arguments of "
 

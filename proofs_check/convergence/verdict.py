@@ -1,27 +1,18 @@
-"""Judge a claim against the interval that the samples allow.
-
-If the ladder may not have reached the limit, nothing is decided. Otherwise a claim outside the
-interval is refuted. One inside it is confirmed if the interval is usefully narrow, and the
-root-mean-square distance from the claim still falls at least like p^(-1/2).
-"""
+"""What simulation says of a claimed limit, and its convergence plot."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
-from scipy.special import fdtri, ndtr
-
-from tlda_numeric.arrays import Array
-
-from . import criteria
-from .interval import Interval
-from .plot import plot_verdicts
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Status = Literal["confirmed", "refuted", "inconclusive"]
+
+_STYLES = {"confirmed": "-", "inconclusive": ":", "refuted": "--"}
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 @dataclass(frozen=True)
@@ -49,8 +40,7 @@ class Verdict:
 
     Examples
     --------
-    >>> from proofs_check import built_in, check_limit
-    >>> from tlda_theory import Model
+    >>> from tlda import Model, built_in, check_limit
     >>> m = Model(spikes=(2, 2, 3))
     >>> verdict = check_limit(m.delta[1].T @ m.delta[1], built_in("heterogeneous"))
     >>> verdict.status, verdict.claim, verdict.resolution < 1e-6
@@ -70,26 +60,7 @@ class Verdict:
     label: str = "form"
 
     def plot(self, ax: "Axes | None" = None) -> "Axes":
-        """Draw the distance from the claim against p, on log-log axes.
-
-        Parameters
-        ----------
-        ax : matplotlib Axes, optional
-            By default, those of a new figure.
-
-        Returns
-        -------
-        matplotlib Axes
-
-        Examples
-        --------
-        >>> from matplotlib.figure import Figure
-        >>> from proofs_check import built_in, check_limit
-        >>> from tlda_theory import Model
-        >>> x = Model().mu_hat[1]
-        >>> check_limit(x.T @ x, built_in("narrow")).plot(Figure().subplots()).get_xscale()
-        'log'
-        """
+        """Draw the distance from the claim against p on log-log axes, by default new ones."""
         return plot_verdicts([self], ax)
 
     def __repr__(self) -> str:
@@ -102,86 +73,52 @@ class Verdict:
         )
 
 
-def unsampled(claim: float, reason: str, sampler: str, p: int) -> Verdict:
-    """The verdict on a form that could not be evaluated."""
-    anything = (-np.inf, np.inf)
-    return Verdict(
-        "inconclusive",
-        reason,
-        claim,
-        np.nan,
-        anything,
-        np.inf,
-        abs(claim),
-        sampler,
-        (p,),
-        (np.nan,),
-    )
+def plot_verdicts(verdicts: Sequence[Verdict], ax: "Axes | None" = None) -> "Axes":
+    """A line for each verdict, and a colour for each quantity: A[1,1] and A[1,2] share one."""
+    if ax is None:
+        import matplotlib.pyplot as plt
 
-
-def judge(interval: Interval, claims: Array, labels: Sequence[str]) -> list[Verdict]:
-    """A verdict on each entry."""
-    readings, ladder = interval.readings, interval.readings.ladder
-    with np.errstate(all="ignore"):
-        squares = [((rung - claims) / readings.unit) ** 2 for rung in readings.values]
-        distances = np.sqrt([rung.mean(axis=0) for rung in squares]) * readings.unit
-        is_falling = (distances[-1] <= interval.floor) | _falls(ladder.p, squares, interval.t)
-        estimates, resolutions = readings.values[-1].mean(axis=0), interval.high - interval.low
-    is_inside = interval.contains(claims)
-    is_zero = np.abs(claims) <= criteria.FLOAT_PRECISION * readings.sizes
-    scales = np.where(is_zero, interval.zero_scale, np.abs(claims))
-    scales = np.fmax(scales, np.abs(claims).max(initial=0))  # a table counts by its largest entry
-    is_useful = resolutions <= criteria.USEFUL_RESOLUTION * scales
-    is_nothing = (scales == 0) & (distances[-1] == 0)  # such as the form 0
-
-    def outcome(n: int) -> tuple[Status, str]:
-        if interval.doubts[n]:
-            return "inconclusive", interval.doubts[n]
-        if not is_inside[n]:
-            return "refuted", "the distance from the claim levels off, beyond sampling error"
-        if not (is_useful[n] or is_nothing[n]):
-            return "inconclusive", (
-                f"the samples allow any limit from {interval.low[n]:.3g} to "
-                f"{interval.high[n]:.3g}, too wide a range to confirm; more `effort` narrows it"
-            )
-        if not is_falling[n]:
-            return "inconclusive", "the distance from the claim falls more slowly than p^(-1/2)"
-        return "confirmed", "the distance from the claim falls at least like p^(-1/2)"
-
-    return [
-        Verdict(
-            *outcome(n),
-            claim=float(claims[n]),
-            estimate=float(estimates[n]),
-            interval=(float(interval.low[n]), float(interval.high[n])),
-            resolution=float(resolutions[n]),
-            scale=float(scales[n]),
-            sampler=ladder.sampler,
-            p=ladder.p,
-            distance=tuple(distances[:, n].tolist()),
-            label=label,
+        ax = plt.subplots(layout="constrained")[1]
+    colours: dict[str, str] = {}
+    named = set()
+    for verdict in verdicts:
+        quantity = verdict.label.split("[")[0]
+        colour = colours.setdefault(quantity, f"C{len(colours)}")
+        label = quantity if verdict.status == "confirmed" else f"{quantity} ({verdict.status})"
+        distance = np.array(verdict.distance)
+        ax.plot(
+            verdict.p,
+            np.where(distance > 0, distance, np.nan),
+            _STYLES[verdict.status],
+            color=colour,
+            marker="o",
+            markersize=3,
+            linewidth=1,
+            label=None if label in named else label.replace("$", r"\$"),
         )
-        for n, label in enumerate(labels)
-    ]
+        named.add(label)
+    p = np.array(max((verdict.p for verdict in verdicts), key=max), float)
+    starts = [v.distance[0] * np.sqrt(v.p[0]) for v in verdicts if 0 < v.distance[0] < np.inf]
+    reference = 2 * max(starts, default=1) / np.sqrt(p)
+    ax.plot(p, reference, color="0.6", linewidth=2, zorder=0, label="slope \N{MINUS SIGN}1/2")
+    ax.set(xscale="log", yscale="log", xlabel="dimension p", ylabel="RMS distance from the claim")
+    if p[-1] < 100 * p[0]:
+        ax.set_xticks(p, [f"{value:,.0f}" for value in p])
+    else:
+        ax.set_xticks(p, [_power_of_ten(value) for value in p])
+    low, high = ax.get_ylim()
+    if high > 100 * low:
+        ax.yaxis.set_major_formatter(lambda value, _: _power_of_ten(value))
+        ax.locator_params("y", numticks=5)
+        ax.set_yticks([], minor=True)
+    ax.set_xticks([], minor=True)
+    ax.legend(fontsize="small", frameon=False, loc="center left", bbox_to_anchor=(1, 0.5))
+    ax.spines[["top", "right"]].set_visible(False)
+    return ax
 
 
-def overall_status(interval: Interval, claims: Array) -> Status:
-    """The worst status of the entries. A refutation is quick, as it needs no distances."""
-    is_trusted = ~np.array(interval.doubts, bool)
-    if (is_trusted & ~interval.contains(claims)).any():
-        return "refuted"
-    verdicts = judge(interval, claims, [""] * len(claims))
-    return "confirmed" if all(x.status == "confirmed" for x in verdicts) else "inconclusive"
-
-
-def _falls(p: Sequence[int], squares: Sequence[Array], t: float) -> Array:
-    """Whether p times the mean squared distance has stopped growing, up to its own 1/p term."""
-    scaled = [np.log(size * rung.mean(axis=0)) for size, rung in zip(p, squares)]
-    before, top = squares[-2:]
-    errors = [x.std(axis=0, ddof=1) / x.mean(axis=0) / np.sqrt(len(x)) for x in (before, top)]
-    # A few replications misjudge their own error, so allow at least Fisher's F for Gaussian ones.
-    allowed = np.fmax(t * np.hypot(*errors), np.log(fdtri(len(top), len(before), ndtr(t))))
-    if len(p) > 2:
-        earlier_growth = np.fmax(scaled[-2] - scaled[-3], 0)
-        allowed += criteria.NEXT_TERM_MARGIN * earlier_growth * p[-3] / p[-2]
-    return scaled[-1] - scaled[-2] <= allowed
+def _power_of_ten(value: float) -> str:
+    """In plain text, which draws several times as fast as matplotlib's mathematics."""
+    digits, exponent = f"{value:.0e}".split("e")
+    factor = "" if digits == "1" else f"{digits}\N{MULTIPLICATION SIGN}"
+    return f"{factor}10{str(int(exponent)).translate(_SUPERSCRIPTS)}"

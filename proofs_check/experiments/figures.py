@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
-from tlda_numeric.files import staged
+from tlda_numeric.interface import staged
 
 from . import methods as m
 from .findings import figure_verdicts

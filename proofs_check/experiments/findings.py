@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
-from tlda_numeric.arrays import Array
+from tlda_numeric.interface import Array
 
 from . import methods as m
 from .runs import CASES, SWEEP_OF_FIGURE, AllCurves, Curves, mean_and_error
@@ -116,13 +116,7 @@ def figure_verdicts(all_curves: AllCurves) -> list[FigureVerdict]:
 
 
 def judge(differences: Differences, bound: float) -> tuple[str, str]:
-    """The verdict, and the difference that decided it with its standard error.
-
-    Examples
-    --------
-    >>> judge({"a minus b": np.array([-1.0, -1.2, -0.8])}, bound=0)
-    ('held', 'a minus b: -1.00 (0.12)')
-    """
+    """The verdict, and the difference that decided it, with its standard error."""
     values = np.array(list(differences.values()))
     means, errors = mean_and_error(values)
     dof = values.shape[1] - 1

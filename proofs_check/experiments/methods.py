@@ -6,19 +6,23 @@ The paper's classifiers run as printed, on unscaled features, with estimated spe
 import numpy as np
 from numpy.random import Generator
 
-from tlda_numeric import limits
-from tlda_numeric.arrays import Array
-from tlda_numeric.estimators.domains import numbered_domains
-from tlda_numeric.estimators.transfer import TransferLDA
-from tlda_numeric.evaluation.baselines import PlainLDA, WeightedRidgeTransfer
-from tlda_numeric.rules import linear, spiked
-from tlda_numeric.rules.eigen import sample_covariance
-from tlda_numeric.rules.safeguards import safeguarded_weights
-from tlda_numeric.rules.spectrum_estimation import estimate_spectra
-from tlda_numeric.rules.summaries import Spectra, Summary
-from tlda_numeric.simulation import SPARE_EIGENPAIRS
+from tlda_numeric import TransferLDA, limits
+from tlda_numeric.interface import (
+    SPARE_EIGENPAIRS,
+    Array,
+    PlainLDA,
+    Spectra,
+    Summary,
+    WeightedRidgeTransfer,
+    estimate_spectra,
+    linear,
+    numbered_domains,
+    safeguarded_weights,
+    sample_covariance,
+    spiked,
+)
 
-from .setting import TARGET, Sample
+from .data import TARGET, Sample
 
 SIMULATED, LIMIT = "simulated", "deterministic approximation"
 LDA, POOLED_LDA, RIDGE = "LDA", "pooled LDA", "weighted ridge transfer"

@@ -7,18 +7,14 @@ with p rows in each class of three domains. Every sweep runs in both cases of th
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator, SeedSequence
 
-from tlda_numeric.arrays import Array
-from tlda_numeric.parallel import Progress, run_tasks
-from tlda_numeric.sampling.design import whole_number
-from tlda_numeric.sampling.replicate import seed_sequence
+from tlda_numeric.interface import Array, Progress, run_tasks, seed_sequence, whole_number
 
 from . import methods
-from .setting import Sample, draw_sample
+from .data import Sample, draw_sample
 
 PAPER_REPS = 1000
 CASES = {1: "homogeneous covariance, TLDA-O", 2: "heterogeneous covariance, TLDA-E"}
@@ -27,38 +23,27 @@ _MOST_REPS = 100_000
 _REPS_PER_TASK = 25
 
 
-class SampleSizes(NamedTuple):
-    """The dimension, and each domain's numbers of positive and negative rows."""
-
-    p: int
-    counts: list[tuple[int, int]]
-
-
 @dataclass(frozen=True)
 class Sweep:
-    """The points of a figure's axis, the sizes at each, and what is measured there."""
+    """The points of a figure's axis, the sizes at each, and what is measured there.
+
+    The sizes are the dimension, and each domain's numbers of positive and negative rows.
+    """
 
     axis: range
-    sizes: Callable[[int], SampleSizes]
+    sizes: Callable[[int], tuple[int, list[tuple[int, int]]]]
     measure: Callable[[Sample, Generator], methods.Errors]
 
 
-def _growing_dimension(p: int) -> SampleSizes:
-    return SampleSizes(p, [(p, p)] * 3)
-
-
-def _growing_target(n_target: int) -> SampleSizes:
-    return SampleSizes(100, [(250, 250), (250, 250), (n_target // 2, n_target // 2)])
-
-
-def _shifting_balance(n_positive: int) -> SampleSizes:
-    return SampleSizes(100, [(n_positive, 200 - n_positive)] * 3)
-
-
+_SOURCES = [(250, 250)] * 2
 SWEEPS = {
-    "approximation": Sweep(range(20, 401, 20), _growing_dimension, methods.approximation),
-    "comparison": Sweep(range(200, 501, 50), _growing_target, methods.comparison),
-    "intercepts": Sweep(range(30, 171, 10), _shifting_balance, methods.intercepts),
+    "approximation": Sweep(range(20, 401, 20), lambda p: (p, [(p, p)] * 3), methods.approximation),
+    "comparison": Sweep(
+        range(200, 501, 50), lambda n: (100, [*_SOURCES, (n // 2, n // 2)]), methods.comparison
+    ),
+    "intercepts": Sweep(
+        range(30, 171, 10), lambda n: (100, [(n, 200 - n)] * 3), methods.intercepts
+    ),
 }
 SWEEP_OF_FIGURE = {1: "approximation", 2: "comparison", 3: "comparison", 4: "intercepts"}
 
@@ -75,61 +60,30 @@ AllCurves = dict[tuple[str, int], Curves]
 """By the name of the sweep and the case."""
 
 
-class _Batch(NamedTuple):
-    """The arguments of `replicate`."""
-
-    sweep: str
-    case: int
-    x: int
-    seed: SeedSequence
-    reps: range
-
-
 def run(
     reps: int = PAPER_REPS,
     seed: int = 0,
     n_jobs: int | None = None,
     progress: Progress | None = None,
 ) -> AllCurves:
-    """Run every sweep in both cases.
+    """Run every sweep in both cases, with `reps` replications at each point.
 
     A replication keeps its seed along the axis, so that at one p a curve has the same populations.
-
-    Parameters
-    ----------
-    reps : int
-        Replications at each point.
-    seed : int
-        The same seed gives the same numbers.
-    n_jobs : int, optional
-        Workers. It changes no number.
-    progress : callable, optional
-        Called with the number of tasks done and their total.
-
-    Returns
-    -------
-    dict
-        The `Curves` by the name of the sweep and the case.
-
-    Raises
-    ------
-    ValueError
-        If `reps` is not from 2 to 100,000.
     """
     reps = whole_number("reps", reps, _MOST_REPS)
     if reps < 2:
         raise ValueError("reps must be at least 2, or there are no standard errors")
     shares = [range(at, min(at + _REPS_PER_TASK, reps)) for at in range(0, reps, _REPS_PER_TASK)]
     batches = [
-        _Batch(name, case, x, seed_sequence(seed, number, case), share)
+        (name, case, x, seed_sequence(seed, number, case), share)
         for number, (name, sweep) in enumerate(SWEEPS.items())
         for case in CASES
         for x in sweep.axis
         for share in shares
     ]
     measured = defaultdict(list)
-    for batch, errors in zip(batches, run_tasks(replicate, batches, n_jobs, progress)):
-        measured[batch.sweep, batch.case].extend(errors)
+    for (name, case, *_), errors in zip(batches, run_tasks(replicate, batches, n_jobs, progress)):
+        measured[name, case].extend(errors)
     return {(name, case): _curves(SWEEPS[name], own) for (name, case), own in measured.items()}
 
 
@@ -138,10 +92,10 @@ def replicate(
 ) -> list[methods.Errors]:
     """Some replications at one point of a sweep."""
     sweep, measured = SWEEPS[name], []
-    sizes = sweep.sizes(x)
+    p, counts = sweep.sizes(x)
     for rep in reps:
         rng = Generator(np.random.SFC64(seed_sequence(seed, rep)))
-        sample = draw_sample(rng, sizes.p, sizes.counts, pooled=case == _POOLED_CASE)
+        sample = draw_sample(rng, p, counts, pooled=case == _POOLED_CASE)
         measured.append(sweep.measure(sample, rng))
     return measured
 

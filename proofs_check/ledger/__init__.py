@@ -1,11 +1,13 @@
 """The ledger: a claim for each statement of the paper, and the evidence for it.
 
-A claim only states `facts`; `runner` decides them. To add one, append it to a section's list.
+A `claim` only states `facts`, and `runner` decides them. The claims are in `sections`, and the
+paper's formulas as it prints them are in `printed`.
 """
 
-from . import (
+from .claim import Claim
+from .sections import (
     algebra,
-    beyond,
+    beyond_the_paper,
     eigenvectors,
     finite_p,
     limit_steps,
@@ -15,7 +17,6 @@ from . import (
     theorems,
     transfer_lda,
 )
-from .claim import Claim
 
 SECTIONS: dict[str, list[Claim]] = {
     "TLDA-O: one pooled covariance": theorems.HOMOGENEOUS,
@@ -25,7 +26,7 @@ SECTIONS: dict[str, list[Claim]] = {
     "Steps of the proofs: limits": limit_steps.CLAIMS,
     "Cited, and not checked": slips.CITED,
     "Slips": slips.SLIPS,
-    "Results beyond the paper": beyond.CLAIMS,
+    "Results beyond the paper": beyond_the_paper.CLAIMS,
     "Terms of order 1/p": finite_p.CLAIMS,
     "Results of the literature": literature.CLAIMS,
     "The estimates behind TransferLDA": transfer_lda.CLAIMS,

@@ -6,7 +6,7 @@ from enum import Enum
 from typing import Any
 
 from tlda_numeric import Scenario
-from tlda_theory.printing.latex import Equation, Line, lines
+from tlda_theory.interface import CATALOGUE, Equation, Line, lines
 
 from ..scenarios import built_in
 from .facts import Fact
@@ -79,3 +79,19 @@ def claims_into(section: list[Claim]) -> Callable[..., Callable[[Facts], Facts]]
         return register
 
     return claim
+
+
+def results_into(
+    section: list[Claim], evidence: Evidence, if_long: Sequence[str] = (), slow: bool = False
+) -> Callable[[Facts], Facts]:
+    """A decorator that makes a function of facts the claim of the named result of the same name.
+
+    A result that is too long to print is stated as `if_long`.
+    """
+
+    def register(facts: Facts) -> Facts:
+        entry = next(x for name, x in CATALOGUE.items() if name.replace(".", "_") == facts.__name__)
+        statement = if_long if entry.is_long and if_long else [entry.equations]
+        return claims_into(section)("", entry.title, evidence, *statement, slow=slow)(facts)
+
+    return register

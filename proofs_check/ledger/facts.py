@@ -8,19 +8,19 @@ from typing import Protocol, TypeAlias
 import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike
+from sympy.core.logic import fuzzy_and, fuzzy_not
 
 from tlda_numeric import Scenario
-from tlda_numeric.sampling.design import Need
-from tlda_numeric.sampling.replicate import Seed
+from tlda_numeric.interface import Need, Seed
 from tlda_theory import K, equal, j, k
-from tlda_theory.codegen.function import output_indices
-from tlda_theory.scalars.indices import SpikeIndex, ell
+from tlda_theory.interface import SpikeIndex, ell, output_indices
 
 from ..convergence.interval import Interval
+from ..convergence.judging import judge
 from ..convergence.ladder import Sampling
-from ..convergence.measurements import measure
-from ..convergence.measures import Computed, Forms, Measure
-from ..convergence.verdict import Status, Verdict, judge
+from ..convergence.measure import measure
+from ..convergence.quantities import Computed, Forms, Measure
+from ..convergence.verdict import Status, Verdict
 from ..values import Binding, Indices, Values
 
 Exact: TypeAlias = sp.Expr | sp.MatrixBase | int
@@ -28,7 +28,7 @@ Exact: TypeAlias = sp.Expr | sp.MatrixBase | int
 
 @dataclass(frozen=True)
 class Ruling:
-    """How one fact was decided. A simulated one has a verdict for each entry."""
+    """The outcome for one fact. A simulated fact has a verdict for each entry."""
 
     status: Status
     label: str
@@ -46,14 +46,14 @@ def _is_spike(index: sp.Basic) -> bool:
     return isinstance(index, SpikeIndex)
 
 
-def _ruling(holds: bool, label: str) -> Ruling:
-    return Ruling("confirmed" if holds else "refuted", label)
+def _ruling(holds: bool | None, label: str) -> Ruling:
+    return Ruling("inconclusive" if holds is None else "confirmed" if holds else "refuted", label)
 
 
-def _same(left: Exact, right: Exact) -> bool:
+def _same(left: Exact, right: Exact) -> bool | None:
     if isinstance(left, sp.MatrixBase):
         right = sp.Matrix(right)
-        return left.shape == right.shape and all(map(_same, left, right))
+        return left.shape == right.shape and fuzzy_and(map(_same, left, right))
     return left == right or equal(sp.sympify(left), sp.sympify(right))
 
 
@@ -78,7 +78,7 @@ class Different:
     right: Exact
 
     def decide(self, seed: Seed) -> Ruling:
-        return _ruling(not _same(self.left, self.right), self.label)
+        return _ruling(fuzzy_not(_same(self.left, self.right)), self.label)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
 
-from tlda_numeric.sampling.replicate import Seed, seed_sequence
+from tlda_numeric.interface import Seed, seed_sequence
 
 from ..convergence.verdict import Verdict
 from . import CLAIMS
@@ -58,7 +58,7 @@ def select(names: Iterable[str]) -> list[str]:
         matching = {id_ for id_ in CLAIMS if f"{id_}-".startswith(f"{wanted}-")}
         if not matching:
             close = "".join(f" (did you mean {x}?)" for x in get_close_matches(wanted, CLAIMS, 1))
-            raise ValueError(f"no claim is called {name!r}{close}; `tlda check --list` shows all")
+            raise ValueError(f"no claim is called {name!r}{close}; ids are like theorem-2")
         chosen |= matching
     return [id_ for id_ in CLAIMS if id_ in chosen]
 

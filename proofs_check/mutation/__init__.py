@@ -1,1 +1,1 @@
-"""Proof that the checks can fail: break each term of each formula, and see simulation object."""
+"""Evidence that the checks can fail: simulation must refute an error in any term of a formula."""

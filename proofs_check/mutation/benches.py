@@ -1,4 +1,4 @@
-"""A bench holds samples that were drawn once, and says which of them refute a mutant."""
+"""A *bench* is a group of formulas with samples, drawn once, to test all their mutants on."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -8,26 +8,27 @@ from typing import Protocol
 import numpy as np
 import sympy as sp
 
-from tlda_numeric import Scenario, formulas, limits
-from tlda_numeric.arrays import Array
-from tlda_numeric.rules import spiked
-from tlda_numeric.sampling.design import Draw
-from tlda_numeric.sampling.replicate import Seed
+from tlda_numeric import Scenario, limits
+from tlda_numeric.interface import Array, Draw, Seed, formulas, spiked
 from tlda_theory import LinearRule, Model, j, k, k2, rho
-from tlda_theory.calculus.estimators import in_statistics
-from tlda_theory.codegen.function import output_indices
-from tlda_theory.results.paper import PaperRule
-from tlda_theory.scalars.named import Definition, name
-from tlda_theory.weights import optimal_weights
+from tlda_theory.interface import (
+    Definition,
+    PaperRule,
+    in_statistics,
+    name,
+    optimal_weights,
+    output_indices,
+)
 
 from ..convergence.interval import Interval, interval_of
+from ..convergence.judging import overall_status
 from ..convergence.ladder import Ladder, Sampling
 from ..convergence.readings import Readings
-from ..convergence.verdict import Status, overall_status
-from ..ledger.beyond import rule_quantities
-from ..ledger.eigenvectors import overlap_quantities
+from ..convergence.verdict import Status
 from ..ledger.facts import Converges, Quantity
-from ..ledger.theorems import converges, defining_quantities, trial_weights
+from ..ledger.sections.beyond_the_paper import rule_quantities
+from ..ledger.sections.eigenvectors import overlap_quantities
+from ..ledger.sections.theorems import converges, defining_quantities, trial_weights
 from .mutants import Inputs, Mutant, Slippable
 
 Statuses = dict[str, Status]
@@ -95,7 +96,7 @@ class LimitBench:
         letters = {
             x.head: name(x.head, x.body) for x in (m.a[j, k], m.b[j, k], m.tau[k], m.Delta[k])
         }
-        self._letters = Slippable(letters, _label)
+        self._letters = Slippable(letters, _label, prefix="letter_slip")
         outputs = _named(quantities)
         error = classifier.error_uncorrected
         self._formulas = Slippable(outputs | {"error": error}, _label)

@@ -9,13 +9,13 @@ from collections.abc import Callable
 import numpy as np
 
 from tlda_numeric import Domain, Scenario, limits, simulate
-from tlda_numeric.arrays import Array
+from tlda_numeric.interface import Array
 
 from .mutants import INTACT, Inputs, Mutant
 
 P, REPLICATIONS, TEST_ROWS = 400, 1000, 1000
 _SPIKES, _ALPHAS = (3, -0.8, -0.9), (0.2, 0.5, 1)
-_STANDARD_ERRORS = 3
+VISIBLE_SHIFT = 3  # standard errors
 
 
 class FigureOne:
@@ -47,15 +47,10 @@ class FigureOne:
         training = simulate(typical, P, 200, self._inputs["w"], int(rng.integers(2**32)), n_jobs=1)
         testing = self._curve * (1 - self._curve) / TEST_ROWS
         variance = errors.var() + training.errors.var() + testing
-        self.standard_error = float(np.sqrt(variance / REPLICATIONS))
+        self._standard_error = float(np.sqrt(variance / REPLICATIONS))
 
     def shift(self, mutant: Mutant) -> float:
         """How far the fault moves the curve, in standard errors; infinite if it is undefined."""
         curve = self._tables(mutant, self._inputs)["error"].mean()
-        return (
-            float(abs(curve - self._curve) / self.standard_error) if np.isfinite(curve) else np.inf
-        )
-
-
-def catches(shift: float) -> bool:
-    return shift > _STANDARD_ERRORS
+        shift = float(abs(curve - self._curve) / self._standard_error)
+        return shift if np.isfinite(curve) else np.inf

@@ -1,4 +1,4 @@
-"""Run the simulation checks alone, with no comparison with print, against each mutant."""
+"""Test each mutant by simulation alone, without comparing it with the paper's formulas."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -6,14 +6,14 @@ from functools import cache, partial
 
 import numpy as np
 
-from tlda_numeric.sampling.replicate import Seed, seed_sequence
+from tlda_numeric.interface import Seed, seed_sequence
 from tlda_theory import classical_lda, pooled_ridge_transfer, ridge_lda, ridge_transfer
-from tlda_theory.printing.latex import formula
+from tlda_theory.interface import formula
 
-from ..ledger.theorems import CASES
+from ..ledger.sections.theorems import CASES
 from ..scenarios import built_in
 from .benches import Bench, LimitBench, PlugInBench, RidgeBench, WeightBench
-from .figure_one import FigureOne, catches
+from .figure_one import VISIBLE_SHIFT, FigureOne
 from .mutants import INTACT, Mutant
 
 RIDGE_CASES = {
@@ -42,7 +42,7 @@ class Kill:
 
     @property
     def caught_by_figure_1(self) -> bool:
-        return catches(self.figure_1_shift)
+        return self.figure_1_shift > VISIBLE_SHIFT
 
 
 def kill_table(case: str, seed: Seed) -> list[Kill]:

@@ -8,18 +8,25 @@ one slip to 0, -1 or 1.0001.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import count
 from typing import Any
 
 import numpy as np
 import sympy as sp
+from scipy import special
 
-from tlda_numeric.arrays import Array
+from tlda_numeric.interface import Array, call
 from tlda_theory import equal
-from tlda_theory.codegen.function import Kernel
-from tlda_theory.scalars.named import Definition, Named, definitions, transformed
-from tlda_theory.scalars.roots import Root
-from tlda_theory.scalars.tree import parts, rebuilt
+from tlda_theory.interface import (
+    Definition,
+    Kernel,
+    Named,
+    Root,
+    definitions,
+    parts,
+    rebuilt,
+    runtime_namespace,
+    transformed,
+)
 
 CHANGES = {
     "dropped": sp.S.Zero,
@@ -29,8 +36,6 @@ CHANGES = {
 
 Inputs = dict[str, Any]
 """The arguments of generated code, laid out as `Limits.parameters`."""
-
-_slip_numbers = count(1)
 
 
 @dataclass(frozen=True)
@@ -52,36 +57,40 @@ INTACT = Mutant("", sp.S.Zero, "")
 class Slippable:
     """Formulas by name, compiled with a slip on each term of the definitions that they rest on.
 
-    `label_of` gives the name under which a definition is mutated, or None to leave it alone.
+    `label_of` gives the name under which a definition is mutated, or None to leave it alone. Two
+    sets of formulas that are given the same mutants need a `prefix` each for their slips' names.
     """
 
     def __init__(
-        self, outputs: Mapping[str, sp.Expr], label_of: Callable[[Definition], str | None]
+        self,
+        outputs: Mapping[str, sp.Expr],
+        label_of: Callable[[Definition], str | None],
+        prefix: str = "slip",
     ) -> None:
+        self._prefix = prefix
         self._label_of, self._names = label_of, list(outputs)
         self.mutants: list[Mutant] = []
-        self._slips: list[sp.Symbol] = []
+        self._slips: dict[sp.Symbol, sp.Expr] = {}  # each with its term
         self._slipped: dict[Definition, Definition] = {}
         for definition in definitions(*outputs.values()):
             self._slipped[definition] = definition.with_body(self._slipped_body(definition))
         self._outputs = [transformed(output, self._to_slipped_name) for output in outputs.values()]
-        self._function = Kernel("slippable", "", self._outputs).compiled()
+        self._function = _compiled(self._outputs)
         self._ones = {slip.name: 1.0 for slip in self._slips}
 
     def __call__(self, mutant: Mutant, inputs: Inputs) -> dict[str, Array]:
         """Each formula's value, with the mutant's slip in it."""
         with np.errstate(all="ignore"):  # a broken formula may well divide by zero
-            values = self._function(**(inputs | self._ones | dict(mutant.slips)))
+            values = call(self._function, inputs | self._ones | dict(mutant.slips))
         return dict(zip(self._names, values if len(self._names) > 1 else [values]))
 
     def _slipped_body(self, definition: Definition) -> sp.Expr:
         body, label = definition.body, self._label_of(definition)
         if label is not None:
-            slips: dict[sp.Symbol, sp.Expr] = {}
-            body = _with_slips(body, slips)
+            earlier = len(self._slips)
+            body = self._with_slips(body)
             if not definition.body.is_Add:
-                body *= _new_slip(definition.body, slips)
-            self._slips += slips
+                body *= self._new_slip(definition.body)
             self.mutants += [
                 Mutant(
                     label,
@@ -90,7 +99,7 @@ class Slippable:
                     {slip.name: float(factor)},
                     is_equivalent=partial(self._changes_nothing, slip, factor),
                 )
-                for slip, term in slips.items()
+                for slip, term in list(self._slips.items())[earlier:]
                 for change, factor in CHANGES.items()
             ]
         return transformed(body, self._to_slipped_name)
@@ -107,20 +116,25 @@ class Slippable:
             if output.has(slip)
         )
 
+    def _with_slips(self, node: sp.Basic) -> sp.Basic:
+        """A slip on each term of each sum in sight, at any depth."""
+        if isinstance(node, Root):
+            return self._with_slips(node.body)  # its closed form
+        if node.is_Relational or hasattr(node, "indices") or not node.args:
+            return node
+        inside = [self._with_slips(part) for part in parts(node)]
+        if node.is_Add:
+            inside = [self._new_slip(term) * slipped for term, slipped in zip(node.args, inside)]
+        return node if inside == list(parts(node)) else rebuilt(node, inside)
 
-def _with_slips(node: sp.Basic, slips: dict[sp.Symbol, sp.Expr]) -> sp.Basic:
-    """A slip on each term of each sum in sight, at any depth. `slips` collects them."""
-    if isinstance(node, Root):
-        return _with_slips(node.body, slips)  # its closed form
-    if node.is_Relational or hasattr(node, "indices") or not node.args:
-        return node
-    inside = [_with_slips(part, slips) for part in parts(node)]
-    if node.is_Add:
-        inside = [_new_slip(term, slips) * slipped for term, slipped in zip(node.args, inside)]
-    return node if inside == list(parts(node)) else rebuilt(node, inside)
+    def _new_slip(self, term: sp.Expr) -> sp.Symbol:
+        slip = sp.Symbol(f"{self._prefix}{len(self._slips) + 1}", real=True)
+        self._slips[slip] = term
+        return slip
 
 
-def _new_slip(term: sp.Expr, slips: dict[sp.Symbol, sp.Expr]) -> sp.Symbol:
-    slip = sp.Symbol(f"slip{next(_slip_numbers)}", real=True)
-    slips[slip] = term
-    return slip
+def _compiled(outputs: list[sp.Expr]) -> Callable[..., Any]:
+    """In plain floats, as the generated formulas are."""
+    namespace = runtime_namespace() | {"special": special, "Array": Array}
+    exec(Kernel("formulas", "", outputs).source(), namespace)
+    return namespace["formulas"]

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from tlda_numeric.files import staged
+from tlda_numeric.interface import staged
 
 from ..audit import Audit
 from .document import limits_document

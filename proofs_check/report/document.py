@@ -2,8 +2,7 @@
 
 from importlib.metadata import version
 
-from tlda_theory.printing.latex import aligned, lines
-from tlda_theory.results.catalogue import CATALOGUE
+from tlda_theory.interface import CATALOGUE, aligned, lines
 
 PAPER = "Transfer Learning for Linear Discriminant Analysis with a Shared Classification Signal"
 

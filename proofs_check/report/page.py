@@ -11,10 +11,10 @@ from markupsafe import Markup
 from matplotlib.figure import Figure
 
 from tlda_numeric import Scenario, limits
-from tlda_theory.results.catalogue import CATALOGUE
+from tlda_theory.interface import CATALOGUE
 
 from ..audit import Audit
-from ..convergence.plot import plot_verdicts
+from ..convergence.verdict import plot_verdicts
 from ..ledger.facts import Ruling
 from ..mutation import figure_one
 from ..mutation.kill_table import Kill
@@ -60,9 +60,8 @@ def _plot(ruling: Ruling) -> Markup:
     plot_verdicts(ruling.verdicts, figure.subplots()).minorticks_off()
     svg = io.StringIO()
     with mpl.rc_context({"svg.hashsalt": "tlda"}):  # the same seed then gives the same file
-        figure.savefig(
-            svg, format="svg", metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
+        no_metadata = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        figure.savefig(svg, format="svg", metadata=no_metadata)
     return Markup(svg.getvalue()[svg.getvalue().index("<svg") :])
 
 

@@ -12,21 +12,8 @@ _FOLDER = Path(__file__).parent
 def built_in(name: str) -> Scenario:
     """One of the scenarios that come with the library.
 
-    Parameters
-    ----------
-    name : {"homogeneous", "heterogeneous", "subcritical", "narrow", "wide", "banded"}
+    They are "homogeneous", "heterogeneous", "subcritical", "narrow", "wide" and "banded".
 
-    Returns
-    -------
-    Scenario
-
-    Raises
-    ------
-    ValueError
-        For any other name.
-
-    Examples
-    --------
     >>> built_in("heterogeneous").spike_counts
     (2, 2, 3)
     """

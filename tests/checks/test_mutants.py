@@ -15,7 +15,7 @@ from proofs_check.mutation.benches import LimitBench
 from proofs_check.mutation.kill_table import RIDGE_CASES, fates, kill_table
 from proofs_check.mutation.mutants import CHANGES
 from tlda_theory import homogeneous
-from tlda_theory.scalars.named import with_definitions
+from tlda_theory.expressions.named import with_definitions
 
 IN_BOTH = {"a", "b", "u", "A", "Omega", "tau", "Delta", "t*", "gamma"}
 IN_BOTH |= {"u-hat", "A-hat", "beta-hat", "w*"}
@@ -59,7 +59,7 @@ def test_a_mutant_too_small_to_see_survives():
 @pytest.mark.parametrize("id_", ["ridge-transfer", "pooled-ridge-transfer"])
 def test_two_percent_in_the_squared_resolvents_rule_refutes_the_ledgers_claim(id_):
     def scaled(definition, body):
-        factor = sp.Rational(102, 100) if definition.name == "nu" else 1
+        factor = sp.Rational(102, 100) if definition.name == "q2" else 1
         return definition.with_body(factor * body)
 
     fact = next(iter(CLAIMS[id_].facts(Setting())))
@@ -70,8 +70,8 @@ def test_two_percent_in_the_squared_resolvents_rule_refutes_the_ledgers_claim(id
 BROKEN_CALCULUS = """
 import sympy as sp
 from tlda_theory.calculus import geometry
-from tlda_theory.calculus.terms import Terms
-from tlda_theory.leaves import Deviation
+from tlda_theory.simplification.terms import Terms
+from tlda_theory.model.atoms import Deviation
 
 right = geometry.mean_square
 geometry.mean_square = lambda x, y: right(x, y) * Terms.of(
@@ -82,6 +82,7 @@ print(*(outcome.status for outcome in audit(only=["equations-30-32", "equations-
 """
 
 
+@pytest.mark.slow
 def test_a_wrong_rule_of_the_calculus_refutes_the_steps_that_rest_on_it():
     """In a process of its own, since derived results are cached."""
     command = [sys.executable, "-c", BROKEN_CALCULUS]

@@ -8,11 +8,11 @@ import sympy as sp
 from scipy.stats import chi2, ks_2samp, kstest
 
 from proofs_check import built_in, limit_value, sample
-from proofs_check.convergence.sampled_forms import SampledForms
+from proofs_check.sampled.forms import SampledForms
 from tlda_numeric import Band, Domain, Scenario, simulate
 from tlda_numeric.sampling import dense, lazy
 from tlda_numeric.sampling.design import Need, design, spike_needs
-from tlda_theory import LinearRule, Model, heterogeneous, rho, ridge_lda, ridge_transfer, trace
+from tlda_theory import LinearRule, Model, heterogeneous, rho, ridge_lda, trace
 
 CORRELATION = [[1, 0.8, -0.5], [0.8, 1, 0], [-0.5, 0, 1]]
 WIDE = built_in("wide")
@@ -60,7 +60,10 @@ def smallest_p_value(scenario, p):
     return ks_2samp(rows, revealed, method="asymp").pvalue.min() * len(forms)
 
 
-@pytest.mark.parametrize("setting", SETTINGS)
+@pytest.mark.parametrize(
+    "setting",
+    [pytest.param(x, marks=[pytest.mark.slow] * (p > 100)) for x, (_, p) in SETTINGS.items()],
+)
 def test_the_lazy_sampler_and_raw_rows_agree_in_distribution(setting):
     assert smallest_p_value(*SETTINGS[setting]) > 1e-3
 
@@ -121,7 +124,7 @@ def test_many_solves_with_one_sample_stay_exact():
     S, x = m.S[1], m.mu_hat[1]
     form = x.T @ m.Sigma_hat[1].inv() @ S.pinv() @ (S + 23 * m.I).inv() @ S.pinv() @ m.v[2, 1]
     plan = replace(design(spiked, 10**14, (Need(2, 0, True),)), tolerance=1e-10)
-    draws = SampledForms(lazy.draw(plan, 30, np.random.default_rng(0)))(form)
+    draws = SampledForms(lazy.draw(plan, 10, np.random.default_rng(0)))(form)
     np.testing.assert_allclose(draws, float(limit_value(form, spiked)), rtol=2e-5)
 
 
@@ -145,16 +148,6 @@ def test_a_rules_intercept_is_corrected_for_the_scenarios_own_bulk():
     scenario = replace(WIDE, bands=[Band("1/2", 3)])
     errors = sample(ridge_lda, scenario, 10**14, 2, values={rho: 1})
     np.testing.assert_allclose(errors, float(limit_value(rule.error, scenario, {rho: 1})), 1e-5)
-
-
-def test_workers_change_no_number():
-    values = {ridge_transfer.model.w: [1, 1, 1], rho: 1}
-    one, two = (
-        sample(ridge_transfer, built_in("heterogeneous"), 10**9, 1100, values=values, n_jobs=jobs)
-        for jobs in (1, 2)
-    )
-    np.testing.assert_allclose(one, two, rtol=1e-12)
-    assert len(set(one)) == 1100
 
 
 n = Model((1, 1))

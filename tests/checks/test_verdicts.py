@@ -7,11 +7,12 @@ from support import banded_reference_forms, expected
 
 from proofs_check import built_in, check_limit, limit_value
 from proofs_check.convergence.interval import interval_of
-from proofs_check.convergence.ladder import Ladder, Rung
+from proofs_check.convergence.judging import judge
+from proofs_check.convergence.ladder import Ladder
 from proofs_check.convergence.readings import Readings
-from proofs_check.convergence.verdict import judge
 from tlda_numeric import Domain, Scenario
 from tlda_numeric.sampling.design import design
+from tlda_numeric.sampling.replicate import Run
 from tlda_theory import (
     LinearRule,
     Model,
@@ -68,6 +69,7 @@ def test_no_false_alarm_in_a_run_of_seeds():
     assert {check_limit(form, scenario, seed=seed).status for seed in range(100)} == {"confirmed"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("form", "name", "noise"),
     [(classical_lda, "narrow", "uniform"), (ridge_lda, "wide", "exponential")],
@@ -143,7 +145,7 @@ def test_a_rung_before_the_onset_does_not_narrow_the_interval():
     samples = [
         b / p + 0.3 * rng.standard_normal((4000, 1)) / p**0.5 for p, b in zip(sizes, scaled_bias)
     ]
-    ladder = Ladder(tuple(Rung(design(scenario, p, ()), "dense", 4000, 1) for p in sizes), 56, 1)
+    ladder = Ladder(tuple(Run(design(scenario, p, ()), "dense", 4000, 1) for p in sizes), 56, 1)
     interval = interval_of(Readings(ladder, samples, np.ones(1), np.zeros(1)), checks=1)
     assert judge(interval, np.zeros(1), ["overlap"])[0].status == "confirmed"
 

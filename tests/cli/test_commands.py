@@ -9,15 +9,14 @@ import sys
 from html import unescape
 
 import pytest
-from support import SCENARIOS, expected, tlda
+from support import SCENARIOS, expected
 from typer.testing import CliRunner
 
-from proofs_check import printed
 from proofs_check.audit import Audit
-from proofs_check.ledger import CLAIMS
+from proofs_check.ledger import CLAIMS, printed
 from proofs_check.ledger.runner import Outcome
 from proofs_check.report.page import report_page
-from tlda_cli.main import app
+from tlda.cli.main import app, main
 from tlda_numeric.files import WRITTEN_LIST, staged
 from tlda_theory.results.catalogue import CATALOGUE
 
@@ -29,8 +28,9 @@ def run(*arguments):
 
 
 def test_check_confirms_a_users_scenario_and_writes_its_report(tmp_path):
-    result = tlda("check", SCENARIO, "--json", cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
+    options = ["--only", "theorem-4", "--json", "--jobs", 1, "--out", tmp_path / "tlda-report"]
+    result = run("check", SCENARIO, *options)
+    assert result.exit_code == 0, result.output
     claims = {claim["id"]: claim for claim in json.loads(result.stdout)["claims"]}
     assert {claim["status"] for claim in claims.values()} == {"confirmed"}
     assert "A[1,3]" in [verdict["label"] for verdict in claims["theorem-4"]["verdicts"]]
@@ -82,17 +82,23 @@ def test_latex_prints_one_result_or_all():
     [
         (["limits", "missing.toml"], "missing.toml: No such file"),
         (["check", "bad.toml"], "bad.toml: unknown key 'colour'"),
-        (["check", "--only", "theorem-9"], "no claim is called"),
+        (["check", "--only", "theorem-9", "--jobs", "1"], "no claim is called"),
         (["check", "--only", "rouche", "--out", "bad.toml"], "is a file"),
+        (["limits"], "Missing argument"),
+        (["predict", "a.csv", "b.csv"], "Missing option '--label'"),
         (["latex", "heterogenous.A"], "did you mean heterogeneous.A"),
     ],
 )
-def test_bad_input_gets_one_line_and_no_traceback(tmp_path, arguments, message):
+def test_bad_input_gets_one_line_and_no_traceback(
+    tmp_path, monkeypatch, capsys, arguments, message
+):
     (tmp_path / "bad.toml").write_text("colour = 1")
-    result = tlda(*arguments, cwd=tmp_path)
-    assert (result.returncode, result.stdout) == (2, "")
-    assert message in result.stderr
-    assert "Traceback" not in result.stderr
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", ["tlda", *arguments])
+    with pytest.raises(SystemExit, match="2"):
+        main()
+    printed = capsys.readouterr()
+    assert printed.out == "" and message in printed.err
     assert list(tmp_path.iterdir()) == [tmp_path / "bad.toml"]
 
 
@@ -103,7 +109,7 @@ def test_ctrl_c_stops_quietly_and_keeps_the_earlier_report(tmp_path):
     command = [
         sys.executable,
         "-m",
-        "tlda_cli",
+        "tlda",
         "check",
         "--full",
         "--jobs",
@@ -132,7 +138,7 @@ def test_ctrl_c_stops_quietly_and_keeps_the_earlier_report(tmp_path):
 @pytest.mark.parametrize(
     "script",
     [
-        "from tlda_cli.main import app; app(['--help'], standalone_mode=False)",
+        "from tlda.cli.main import app, main; app(['--help'], standalone_mode=False)",
         "import tlda_numeric",
         "from tlda_numeric import Scenario, limits, simulate",
     ],

@@ -4,12 +4,13 @@ import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from support import ROOT
 
-from tlda_cli import console
-from tlda_cli.main import main
+from tlda.cli import console
+from tlda.cli.main import main
 from tlda_numeric.files import check_destination, staged
 
 SITES = ROOT / "examples" / "sites.csv"
@@ -91,10 +92,40 @@ def test_a_file_that_appears_during_the_run_stops_every_move(tmp_path):
     assert [(file.name, file.read_text()) for file in tmp_path.iterdir()] == [("b", "mine")]
 
 
+def test_a_locked_file_stops_every_move(tmp_path, monkeypatch):
+    write(tmp_path, "b", "old")
+    write(tmp_path, "c", "old")
+    replace = Path.replace
+
+    def locked(source, destination):  # as Windows does with a file that is open in a spreadsheet
+        if tmp_path / "c" in (source, destination):
+            raise PermissionError(13, "Permission denied", str(source))
+        return replace(source, destination)
+
+    monkeypatch.setattr(Path, "replace", locked)
+    with pytest.raises(PermissionError, match="Nothing was") as error, staged(tmp_path) as scratch:
+        for name in "abc":
+            (scratch / name).write_text("new")
+    assert error.value.filename == str(tmp_path / "c")
+    assert {file.name: file.read_text() for file in tmp_path.glob("[!.]*")} == {
+        "b": "old",
+        "c": "old",
+    }
+    write(tmp_path, "b", "later")
+
+
+def test_messages_name_the_flags(refusal, tmp_path):
+    (tmp_path / "t.csv").write_text(SITES.read_text().replace("11.21", "-999"))
+    assert "with --missing -999. If" in refusal("evaluate", "t.csv", *COLUMNS)
+    (tmp_path / "new.csv").write_bytes(bytes(range(255)))
+    arguments = ["t.csv", "new.csv", *COLUMNS, "--target", "clinic", "--missing", "-999"]
+    assert "use --new-encoding" in refusal("predict", *arguments)
+
+
 @pytest.mark.parametrize("closed", [True, False], ids=["closed pipe", "narrow encoding"])
 def test_printing_cannot_lose_the_files(tmp_path, closed):
     (tmp_path / "t.csv").write_text(SITES.read_text().replace("north", "Łódź"), "utf-8")
-    command = [sys.executable, "-m", "tlda_cli", "evaluate", "t.csv", *COLUMNS]
+    command = [sys.executable, "-m", "tlda", "evaluate", "t.csv", *COLUMNS]
     with subprocess.Popen(
         [*command, "--splits", "2", "-p", "3", "-j", "1"],
         cwd=tmp_path,
@@ -117,7 +148,7 @@ def test_a_log_gets_the_time_left(monkeypatch, capsys):
         for done in range(1, 4):
             now[0] += 10
             progress(done, 20)
-    assert capsys.readouterr().err.splitlines() == [
+    assert capsys.readouterr().err.strip().splitlines() == [
         "Working...",
         "Working: 5%, about 3 min left",
         "Working: 15%, about 3 min left",

@@ -8,7 +8,7 @@ from support import SCENARIOS, tlda
 from typer.testing import CliRunner
 
 from proofs_check import built_in
-from tlda_cli.main import app
+from tlda.cli.main import app
 from tlda_numeric import limits, simulate
 
 

@@ -8,7 +8,8 @@ import pytest
 from support import ROOT, compile_latex
 from typer.testing import CliRunner
 
-from tlda_cli.main import app
+from tlda import predict, read_table
+from tlda.cli.main import app
 
 EXAMPLES = ROOT / "examples"
 COLUMNS = ["--label", "diagnosis", "--domain", "site"]
@@ -78,12 +79,13 @@ def test_evaluate_for_one_target(run):
     output = run("evaluate", EXAMPLES / "visits.csv", "--target", "Clinic", "--splits", 2, "-j", 1)
     assert "Scores at clinic" in output and "north" not in output
     assert "Encoded as categories: 'sex'" in output and "missing cells" in output
+    assert "with 'patient' as the positive class" in output and "specificity, %" in output
 
 
 def test_predict_writes_each_row_beside_its_identifier(run, tmp_path):
     new = pd.read_csv(EXAMPLES / "new_patients.csv")
-    new.loc[:1, "patient_id"] = ["=cmd()", "007"]
     new.to_excel("new.xlsx", index=False, engine="openpyxl")
+    new.loc[:1, "patient_id"] = ["=cmd()", "007"]
     new.to_csv("new.csv", index=False)
     output = run("predict", EXAMPLES / "visits.csv", "new.csv", "--target", "clinic")
     written = pd.read_csv("predictions.csv")
@@ -91,6 +93,9 @@ def test_predict_writes_each_row_beside_its_identifier(run, tmp_path):
     assert list(written["predicted"] == "patient") == list(written["probability_patient"] > 0.5)
     assert list(written["missing_cells"]) == list(new.isna().sum(axis=1))
     assert "Expected balanced accuracy at 'clinic'" in output
+    study = read_table(EXAMPLES / "visits.csv", "diagnosis", "site")
+    model = predict(study, read_table("new.csv", like=study), "clinic").model
+    assert f"Gain over the target alone: {100 * model.gain_:+.1f} points" in output
     assert all(f"\n{site} " in output for site in ("north", "south", "east"))
 
     run("predict", EXAMPLES / "visits.csv", "new.xlsx", "--target", "clinic", "--out", "results")
@@ -102,3 +107,16 @@ def test_predict_writes_each_row_beside_its_identifier(run, tmp_path):
         "predictions.csv",
         "results",
     }
+
+
+def test_predict_names_a_shift_and_writes_the_coefficients(run):
+    new = pd.read_csv(EXAMPLES / "new_patients.csv")
+    new.assign(marker8=1000 * new["marker8"]).to_csv("new.csv", index=False)
+    output = run(
+        "predict", EXAMPLES / "visits.csv", "new.csv", "--target", "clinic", "--coefficients"
+    )
+    assert "'marker8' is about 1000 times" in " ".join(output.split())
+    assert "Expected" not in output and "points" not in output
+    assert set(pd.read_csv("predictions.csv")["outside_range"].dropna()) == {"marker8"}
+    name, _, standardised = pd.read_csv("coefficients.csv").iloc[0]
+    assert f"{name} {standardised:+.2f}" in " ".join(output.split())

@@ -34,6 +34,16 @@ def test_it_is_transfer_lda_whatever_the_order_of_the_columns(run):
     assert list(rows["row"]) == list(range(2, 22))
 
 
+def test_standardised_coefficients_do_not_depend_on_units(run):
+    found = run()
+    spread = TRAIN.loc[TRAIN["site"] == "clinic", MARKERS].std()
+    expected = (found.model.coef_[0] * spread).sort_values(key=abs, ascending=False)
+    in_grams = run(*(rows.assign(marker1=1000 * rows["marker1"]) for rows in (TRAIN, NEW)))
+    for table in (found.coefficients, in_grams.coefficients):
+        assert list(table["feature"]) == list(expected.index)
+        np.testing.assert_allclose(table["standardised"], expected, rtol=1e-6)
+
+
 def test_a_row_does_not_depend_on_the_other_new_rows(run):
     new = NEW.assign(marker1=NEW["marker1"].mask(NEW.index % 2 == 0))
     alone, together = run(new=new.head(1)).rows, run(new=new).rows
@@ -82,7 +92,7 @@ def test_what_is_odd_about_the_new_rows_is_said(run):
         ({"target": "clinc", "new": NEW[MARKERS]}, "the target 'clinc' is not among the sites"),
         ({"target": "north"}, "row 2 of the new rows is from 'clinic'"),
         ({"new": NEW.drop(columns="marker7")}, "no column is named 'marker7'"),
-        ({"prior": {"ill": 0.1}}, "one of the classes 'control', 'patient'"),
+        ({"prior": {"ill": 0.1}}, "not among the classes: 'control', 'patient'"),
         ({"prior": {"patient": 10}}, "a share between 0 and 1"),
         ({"train": TRAIN.assign(diagnosis=None)}, "needs labels"),
     ],

@@ -10,13 +10,13 @@ import pytest
 from sklearn import metrics
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from proofs_check.experiments.setting import TARGET, draw_sample
+from proofs_check.experiments.data import TARGET, draw_sample
 from tlda_numeric import TransferLDA, evaluate
-from tlda_numeric.evaluation import protocol
-from tlda_numeric.evaluation.baselines import PlainLDA, WeightedRidgeTransfer
-from tlda_numeric.evaluation.methods import METHODS
-from tlda_numeric.evaluation.scores import MEAN, SCORES, score
-from tlda_numeric.evaluation.splits import SubjectSplitter
+from tlda_numeric.studies.evaluation import protocol
+from tlda_numeric.studies.evaluation.baselines import PlainLDA, WeightedRidgeTransfer
+from tlda_numeric.studies.evaluation.methods import METHODS
+from tlda_numeric.studies.evaluation.scores import MEAN, SCORES, score, summarise
+from tlda_numeric.studies.evaluation.splits import SubjectSplitter
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 
@@ -58,9 +58,24 @@ def test_balanced_accuracy_weighs_the_classes_equally():
 
 
 @pytest.mark.parametrize(
+    ("names", "wanted"),
+    [(("ill", "fine"), None), (("case", "control"), None), (("AD", "CN"), "ad")],
+)
+def test_sensitivity_is_that_of_the_positive_class(names, wanted):
+    rows = np.arange(400)
+    ill, X = rows % 2 == 0, np.random.default_rng(0).standard_normal((400, 1))
+    X[ill & (rows % 8 > 0)] += 100  # a quarter of the ill look healthy
+    results = evaluate(X, np.where(ill, *names), rows // 200, splits=4, target=0, positive=wanted)
+    found = results.set_index("method").loc["LDA"].iloc[0]
+    assert (found["positive"], found["specificity"]) == (names[0], 1)
+    assert found["sensitivity"] == pytest.approx(0.75, abs=0.1)
+
+
+@pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"dimensions": [2000]}, "from 1 to 1500"),
+        ({"positive": "ill"}, "class 'ill' is not among the classes: 'False', 'True'"),
         ({"splits": 0}, "splits must be"),
         ({"test_share": 20}, "between 0 and 1"),
         ({"target": 7}, "the target 7 is not among the sites: '0', '1', '2'"),
@@ -86,20 +101,33 @@ def test_the_scores_are_scikit_learn_s():
                 "auc": metrics.roc_auc_score(y, own),
                 "log_loss": metrics.log_loss(y, 1 / (1 + np.exp(-own)), sample_weight=weights),
                 "gain": own_balanced - balanced[-1],
+                "sensitivity": metrics.recall_score(y, own > 0),
+                "specificity": metrics.recall_score(y, own > 0, pos_label=False),
             }
         )
 
 
-def test_the_interval_of_the_mean_covers_chance_on_noise(monkeypatch):
-    def pooled_centroids(train, test, dimensions):  # a stand-in quick enough for many tables
-        odds = test @ (train.X[train.y].mean(axis=0) - train.X[~train.y].mean(axis=0))
-        return np.tile(odds, (1, len(METHODS), 1))
-
-    monkeypatch.setattr(protocol, "log_odds", pooled_centroids)
+def test_the_interval_of_the_mean_covers_chance_on_noise():
     rng, rows, z_scores = np.random.default_rng(0), np.arange(160), []
-    for seed in range(200):
+    y = rows % 2 == 1
+    splitters = {site: SubjectSplitter(rows, y, rows // 40 == site, 0.2) for site in range(4)}
+
+    def pooled_centroids(
+        X, train, test
+    ):  # a stand-in for the methods, quick enough for many tables
+        direction = X[train[y[train]]].mean(axis=0) - X[train[~y[train]]].mean(axis=0)
+        return np.full(
+            (1, len(METHODS), len(SCORES)), np.mean((X[test] @ direction > 0) == y[test])
+        )
+
+    for _ in range(200):
         X = rng.standard_normal((160, 30))
-        mean = evaluate(X, rows % 2, rows // 40, [30], splits=10, seed=seed).iloc[-1]
+        scores = [
+            [pooled_centroids(X, *x.draw(rng)) for _ in range(10)] for x in splitters.values()
+        ]
+        mean = summarise(np.array(scores), np.zeros((4, 1, len(METHODS))), splitters, [30], 4).iloc[
+            -1
+        ]
         z_scores.append((mean["balanced_accuracy"] - 0.5) / mean["balanced_accuracy_se"])
     assert 0.75 < np.std(z_scores) < 1.1  # with independent targets it is about 1.2
 
@@ -108,7 +136,7 @@ def test_a_subject_stays_on_one_side_at_every_site():
     rng = np.random.default_rng(0)
     subjects, on_target = rng.integers(0, 40, 200), rng.random(200) < 0.5
     positive = (subjects < 15) ^ (rng.random(200) < 0.1)
-    splitter = SubjectSplitter.of(subjects, positive, on_target, 0.2)
+    splitter = SubjectSplitter(subjects, positive, on_target, 0.2)
     for _ in range(20):
         train, test = splitter.draw(rng)
         assert not set(subjects[train]) & set(subjects[test])

@@ -8,11 +8,11 @@ from numpy.random import SeedSequence
 from typer.testing import CliRunner
 
 from proofs_check.experiments import methods
+from proofs_check.experiments.data import draw_sample
 from proofs_check.experiments.figures import FIGURE_FILES
 from proofs_check.experiments.findings import FIGURE_CLAIMS, judge
 from proofs_check.experiments.runs import mean_and_error, replicate
-from proofs_check.experiments.setting import draw_sample
-from tlda_cli.reproduce import reproduce
+from tlda.cli.reproduce import reproduce
 
 
 def errors(name, case, x, reps):
@@ -62,6 +62,7 @@ def test_verdicts(worst, bound, verdict):
     )
 
 
+@pytest.mark.slow
 def test_the_command_writes_every_figure(tmp_path):
     app = typer.Typer()
     app.command()(reproduce)

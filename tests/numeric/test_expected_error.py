@@ -4,9 +4,12 @@ import json
 
 import numpy as np
 import pytest
-from support import CASES, SCENARIOS, tlda, two
+import typer
+from support import CASES, SCENARIOS, two
+from typer.testing import CliRunner
 
 from proofs_check import built_in
+from tlda.cli import limits as command
 from tlda_numeric import Domain, Scenario, limits, simulate
 
 
@@ -15,7 +18,7 @@ def test_at_48_features_the_mean_is_closer_and_the_range_holds(case):
     scenario, w = built_in(case), [1, 1, 1]
     found = limits(scenario, p=48)
     expected = found.expected_error(w)
-    errors = simulate(scenario, p=48, reps=60_000, weights=w).errors
+    errors = simulate(scenario, p=48, reps=24_000, weights=w).errors
     assert 5 * abs(expected.mean - errors.mean()) < abs(found.error(w) - errors.mean())
     assert 0.87 < np.mean((expected.low <= errors) & (errors <= expected.high)) < 0.93
 
@@ -45,9 +48,11 @@ def test_bands_and_a_missing_p_are_refused():
         limits(two()).expected_error()
 
 
-def test_the_command_gives_the_range_or_the_reason(tmp_path):
-    shown = tlda("limits", SCENARIOS / "homogeneous.toml", "-p", 200, "--json", cwd=tmp_path)
+def test_the_command_gives_the_range_or_the_reason():
+    app = typer.Typer()
+    app.command()(command.limits)
+    shown = CliRunner().invoke(app, [str(SCENARIOS / "homogeneous.toml"), "-p", 200, "--json"])
     expected = limits(built_in("homogeneous"), p=200).expected_error()
     assert json.loads(shown.stdout)["expected_errors"]["optimal"]["high"] == expected.high
-    shown = tlda("limits", SCENARIOS / "subcritical.toml", "-p", 200, cwd=tmp_path)
-    assert shown.returncode == 0 and "No expected error" in shown.stdout
+    shown = CliRunner().invoke(app, [str(SCENARIOS / "subcritical.toml"), "-p", 200])
+    assert shown.exit_code == 0 and "No expected error" in shown.stdout

@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 from support import CASES, LimitSpace, expected, frames, scenarios, weights_for
 
 from proofs_check import built_in
-from tlda_numeric import Domain, Scenario, formulas, limits
+from tlda_numeric import Domain, Scenario, limits
+from tlda_numeric.generated import formulas
 
 
 def floats(table):
@@ -139,7 +140,7 @@ def test_limits_ignore_rotation_units_and_the_order_of_sources(data):
 
 @pytest.mark.parametrize("case", CASES)
 def test_a_grid_agrees_with_its_points(case, monkeypatch):
-    monkeypatch.setattr("tlda_numeric.asymptotics._BLOCK_ENTRIES", 400)
+    monkeypatch.setattr("tlda_numeric.asymptotics.limits._BLOCK_ENTRIES", 400)
     scenario = built_in(case)
     ratios = np.linspace(0.3, 9, 21).reshape(7, 1, 3)
     signals = np.arange(10.0).reshape(2, 5)

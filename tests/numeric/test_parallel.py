@@ -6,12 +6,15 @@ import signal
 
 import numpy as np
 import pytest
+import typer
 from distributed import Client, LocalCluster
 from joblib import parallel_config
-from support import tlda
 from threadpoolctl import threadpool_info, threadpool_limits
+from typer.testing import CliRunner
 
 from proofs_check import built_in, check_limit, sample
+from proofs_check.audit import audit
+from tlda.cli.check import check
 from tlda_numeric import simulate
 from tlda_numeric.files import staged
 from tlda_numeric.parallel import run_tasks
@@ -78,22 +81,20 @@ def test_nor_does_it_change_the_lazy_samplers_draws_or_verdict(cluster):
         remote = numbers()
     assert cluster.scheduler.n_tasks > done
     np.testing.assert_allclose(remote, numbers(), rtol=1e-12)
+    assert len(set(remote)) == 602
 
 
-def test_the_command_line_runs_on_a_scheduler(cluster, tmp_path):
-    def estimates(*options):
-        result = tlda("check", "--only", "proposition-1,lemma-3", "--json", *options, cwd=tmp_path)
-        assert result.returncode == 0, result.stderr
-        return [
-            v["estimate"]
-            for claim in json.loads(result.stdout)["claims"]
-            for v in claim["verdicts"]
-        ]
-
-    done = cluster.scheduler.n_tasks
-    remote = estimates("--scheduler", cluster.scheduler_address)
+def test_the_command_line_runs_on_a_scheduler(cluster, tmp_path, monkeypatch):
+    monkeypatch.setattr("proofs_check.report.write_report", lambda *_: None)  # it takes seconds
+    app, done = typer.Typer(), cluster.scheduler.n_tasks
+    app.command()(check)
+    options = ["--json", "--out", tmp_path, "--scheduler", cluster.scheduler_address]
+    result = CliRunner().invoke(app, ["--only", "lemma-3", *options])
+    assert result.exit_code == 0, result.output
     assert cluster.scheduler.n_tasks > done
-    assert remote == pytest.approx(estimates("--jobs", "1"), rel=1e-12)
+    remote = [v["estimate"] for x in json.loads(result.stdout)["claims"] for v in x["verdicts"]]
+    local = [v.estimate for x in audit(only=["lemma-3"]).outcomes for v in x.verdicts]
+    assert remote == pytest.approx(local, rel=1e-12)
 
 
 def test_tasks_run_on_one_blas_thread_and_the_callers_setting_survives():

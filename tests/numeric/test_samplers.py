@@ -11,11 +11,11 @@ from support import CASES, scenarios, weights_for
 from proofs_check import built_in
 from tlda_numeric import Domain, Scenario, limits, simulate
 from tlda_numeric.sampling import wishart
-from tlda_numeric.sampling.band_eigen import top_eigenpairs
 from tlda_numeric.sampling.design import Need, design, spike_needs
+from tlda_numeric.sampling.linear_algebra.band_eigen import top_eigenpairs
 from tlda_numeric.sampling.noise import LAWS
 from tlda_numeric.sampling.replicate import replicate
-from tlda_numeric.simulation import train_and_score
+from tlda_numeric.simulation.training import train_and_score
 
 LONG_FRAME = np.linalg.qr(np.random.default_rng(0).standard_normal((20, 3)))[0].T
 SETTINGS = {

@@ -88,7 +88,7 @@ def test_a_file_as_people_save_it_gives_the_clean_result(tmp_path, text):
         ("alpha2 = 1\n", "", "domain 2: missing key: alpha2"),
         ("sigma2 = 2", "sigma2 = " + "[" * 5000 + "]" * 5000, "nested too deeply"),
         ("mu_bar", "mubar", "unknown key 'mubar'"),
-        ("covariance =", "version = 3\ncovariance =", "reads scenario formats 1 and 2"),
+        ("covariance =", "version = 4\ncovariance =", "reads scenario formats 1 to 3"),
     ],
 )
 def test_a_bad_file_names_the_field_and_the_cause(tmp_path, old, new, message):

@@ -6,6 +6,7 @@ import pytest
 import sklearn
 from sklearn.model_selection import cross_val_score
 from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
 from support import ROOT
 
 from tlda_numeric import TableEncoder, TargetSplit, TransferLDA, read_table
@@ -53,6 +54,20 @@ def test_what_the_target_never_measured_is_dropped():
 def test_bad_cells_are_named(column, message):
     with pytest.raises(ValueError, match=message):
         TableEncoder().fit(pd.DataFrame({"x": column}))
+
+
+@pytest.mark.parametrize("cell", ["3", 3, 3.0])
+def test_a_row_alone_is_encoded_as_in_the_whole_table(cell):
+    X = pd.DataFrame({"stage": ["I", "I", "I", "II", "II", "3"], "age": range(6)})
+    encoder = TableEncoder()
+    whole = encoder.fit_transform(X)
+    assert encoder.transform(X.tail(1).assign(stage=cell)).tolist() == [whole[-1].tolist()]
+    with pytest.raises(ValueError, match="column 'age', row 5: 'old' is not a number"):
+        encoder.transform(X.tail(1).assign(age="old"))
+
+
+def test_scikit_learn_s_checks():
+    check_estimator(TableEncoder(), on_skip=None)
 
 
 def test_in_a_pipeline():

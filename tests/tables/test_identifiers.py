@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from benchmarks.table_checks import reader_rates
 from tlda_numeric import read_table
 
 N = 120
@@ -88,8 +89,40 @@ def test_other_ignored_columns_are_no_subjects(read, name, values):
     assert read(name, values, ignore=[name]).groups is None
 
 
-def test_one_number_at_two_sites_is_one_subject_unless_the_labels_say_otherwise(read):
-    numbers = ROWS % 40 // 2
-    assert len(set(read("subject", numbers).groups)) == 20
-    shuffled = np.repeat(np.random.default_rng(0).integers(0, 2, N // 2), 2)
-    assert len(set(read("subject", numbers, shuffled).groups)) == 60
+def test_codes_that_recur_are_subjects_only_on_clear_evidence(read):
+    assert len(set(read("code", [f"K{n}" for n in ROWS // 2]).groups)) == 60
+    with pytest.raises(ValueError, match=r"'code', row 2: 'K0' could be a subject.* subject="):
+        read("code", [f"K{n}" for n in ROWS // 5])
+    with pytest.raises(ValueError, match=r"'code', row 2: 'K0' .* free text.* category="):
+        read("code", [f"K{n}" for n in ROWS % 37])
+
+
+def test_leading_zeros_tell_subjects_apart(read):
+    written = [f"{'0' * (n % 2)}{1700 + n // 2}" for n in ROWS // 2]
+    assert list(read("subject", written).groups) == written
+
+
+@pytest.mark.parametrize("options", [{}, {"subject": "id"}])
+def test_the_same_numbers_at_each_site(read, options):
+    numbers = ROWS % 40 + 1
+    with pytest.raises(ValueError, match=r"'id' has 40 values.* subject_scope='site'"):
+        read("id", numbers, **options)
+    assert len(set(read("id", numbers, subject_scope="site", **options).groups)) == 120
+    assert len(set(read("id", numbers, subject_scope="study", **options).groups)) == 40
+    shuffled = np.random.default_rng(0).integers(0, 2, N)
+    assert len(set(read("id", numbers, shuffled, **options).groups)) == 120
+
+
+def test_a_few_subjects_at_two_sites_are_the_same_subjects(read):
+    assert len(set(read("id", np.where(ROWS < 5, ROWS + 40, ROWS)).groups)) == 115
+
+
+def test_subjects_that_are_named_in_their_first_row_only(read):
+    written = [f"P{n}" if n % 2 == 0 else "" for n in ROWS]
+    with pytest.raises(ValueError, match="'patient', row 3: the subject is missing"):
+        read("patient", written)
+    assert len(set(read("patient", written, subject="patient").groups)) == 120
+
+
+def test_honest_columns_are_seldom_taken_for_something_else():
+    assert max(reader_rates(200).values()) <= 0.005

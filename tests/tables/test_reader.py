@@ -10,13 +10,14 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from openpyxl import Workbook
+from support import ROOT
 
 from tlda_numeric import read_table
-from tlda_numeric.tables import grid, text
+from tlda_numeric.studies.tables import grid, lines
 
 CLEAN = "site,label,x,z\na,yes,1.5,2\na,no,-0.25,3\nb,no,1e-3,40\nb,yes,7,5.125\n"
 VALUES = [[1.5, 2], [-0.25, 3], [1e-3, 40], [7, 5.125]]
+STAGES = [f"T{t}N{n}" for t in range(1, 5) for n in range(4)] * 4
 FROM_R = """\
 "site" "label" "x" "z"
 "1" "a" "yes" 1.5 2
@@ -43,16 +44,6 @@ def with_column(name, cells, separator=","):
     rows += [["ab"[2 * row // len(cells)], row % 2, cell] for row, cell in enumerate(cells)]
     content = io.StringIO()
     csv.writer(content, delimiter=separator).writerows(rows)
-    return content.getvalue()
-
-
-def workbook(**sheets):
-    book, content = Workbook(), io.BytesIO()
-    for title, rows in sheets.items():
-        sheet = book.create_sheet(title)
-        for row in rows:
-            sheet.append(row)
-    book.save(content)
     return content.getvalue()
 
 
@@ -105,20 +96,14 @@ def test_gzip(read):
         read(packed[:-12], "table.csv.gz")
 
 
-def test_workbooks(read):
-    labels = [["a", "yes"], ["a", "no"], ["b", "no"], ["b", "yes"]]
-    rows = [["Title"], [], ["site", "label", "x", "z"], *map(list.__add__, labels, VALUES)]
-    assert_clean(read(workbook(about=[["Read me"]], data=rows), "t.xlsx"))
-    two = workbook(one=rows, two=[*rows, ["b", "no", 1, "#DIV/0!"]])
-    assert_clean(read(two, "t.xlsx", sheet="ONE"))
-    for content, sheet, message in [
-        (two, None, "the sheets 'one', 'two' could each be meant"),
-        (two, "two", "column 'z', row 8: '#DIV/0!' is not a number"),
-        (two, "three", "no sheet is named 'three'"),
-        (CLEAN, None, "not a workbook"),
-    ]:
+def test_an_encoding_can_be_named_and_a_guess_is_noted(read):
+    content = CLEAN.replace("\na,", "\nŁódź,").encode("cp1250")
+    named = read(content, encoding="cp1250")
+    assert (named.sample_domain[0], named.notes) == ("Łódź", [])
+    assert "Read as Windows-1252" in read(content).notes[0]
+    for encoding, message in [("utf-8", "not text in the encoding"), ("polish", "no encoding is")]:
         with pytest.raises(ValueError, match=message):
-            read(content, "t.xlsx", sheet=sheet)
+            read(content, encoding=encoding)
 
 
 @pytest.mark.parametrize(
@@ -129,6 +114,8 @@ def test_workbooks(read):
         (["1,234.5", "2,000"], ",", [1234.5, 2000]),
         (["1 234", "12'000.5"], ",", [1234, 12000.5]),
         (["50%", "2.5 %"], ",", [0.5, 0.025]),
+        (["0.000000000000000123", "0.5"], ",", [1.23e-16, 0.5]),
+        (["0,000000000000000123", "0,5"], ";", [1.23e-16, 0.5]),
         (["1", "", "NA", "n/a", " . ", "#N/A"], ",", [1, *[np.nan] * 5]),
     ],
 )
@@ -142,6 +129,11 @@ def test_spellings_of_numbers(read, cells, separator, values):
         (["M", "F", "f ", "F", ""], ["M", "F", "F", "F", None]),
         (["TRUE", "FALSE", "NA"], ["TRUE", "FALSE", None]),
         (["None", "mild", "mild", "None"], ["None", "mild", "mild", "None"]),
+        (["low", "mid", "high"] * 2 + [""] * 9, ["low", "mid", "high"] * 2 + [None] * 9),
+        (STAGES, STAGES),
+        (["I", "I", "II", "3", "4"] * 2, ["I", "I", "II", "3", "4"] * 2),
+        (["A/A", "A/a", "a/a"] * 2, ["A/A", "A/a", "a/a"] * 2),
+        (["AA", "Aa", "aa", "?"] * 3, ["AA", "Aa", "aa", None] * 3),
     ],
 )
 def test_text_covariates(read, cells, values):
@@ -172,6 +164,57 @@ def test_a_column_that_gives_the_label_away_is_named(read, cells, noted):
 def test_numbers_can_be_declared_categories(read):
     table = read(with_column("stage", ["1", "2", "2.0", "3a"]), category=["Stage"])
     assert list(table.X["stage"]) == ["1", "2", "2", "3a"]
+
+
+def test_letter_case_counts_in_declared_categories(read):
+    first = read(with_column("allele", [*"AaBb"]), category="allele")
+    assert list(first.X["allele"]) == [*"AaBb"]
+    assert list(read("allele,n\nb,1\nA,2\n", like=first).X["allele"]) == [*"bA"]
+
+
+@pytest.mark.parametrize(
+    ("word", "options"), [("1", {}), ("Yes", {}), ("x", {}), ("current", {"category": "smoker"})]
+)
+def test_a_tick_or_a_blank_is_yes_or_no(read, word, options):
+    first = read(with_column("smoker", [word, "", "", word, word, ""]), **options)
+    assert list(first.X["smoker"]) == [1, 0, 0, 1, 1, 0]
+    assert first.notes == ["Read as yes where filled and no where empty: 'smoker'."]
+    second = read(f"id,smoker\n1,\n2,{word.upper()}\n3,no\n", like=first)
+    assert list(second.X["smoker"]) == [0, 1, 0]
+    with pytest.raises(ValueError, match="row 2: 'former' is neither"):
+        read("id,smoker\n1,former\n", like=first)
+
+
+@pytest.mark.parametrize("code", [-999, 999, -9, -99.9])
+def test_a_code_for_missing_values_is_refused_until_it_is_declared(read, code):
+    rng, clean = np.random.default_rng(0), pd.read_csv(ROOT / "examples" / "sites.csv")
+    markers = clean.filter(like="marker")
+    gaps = rng.random(markers.shape) < 0.02
+    content = clean.assign(**markers.mask(gaps, code)).to_csv(index=False, sep=";", decimal=",")
+    with pytest.raises(ValueError, match=f"{code} looks like a code .* with missing={code}"):
+        read(content, label="diagnosis")
+    declared = read(content, label="diagnosis", missing=code)
+    pd.testing.assert_frame_equal(declared.X, markers.mask(gaps))
+    pd.testing.assert_frame_equal(read(content, like=declared).X, declared.X)
+    kept = read(content, label="diagnosis", keep=list(markers))
+    pd.testing.assert_frame_equal(read(content, like=kept).X, markers.mask(gaps, code))
+    with pytest.raises(ValueError, match="looks like a code"):
+        read(content, like=read(clean.to_csv(index=False), label="diagnosis"))
+
+
+@pytest.mark.parametrize(
+    "values", [[0, 0, 0, 140, 141, 139], [0, 0, 1, 99, 2, 0], [-9, -9, -2, -1.5], [-1, 1, -1, 1]]
+)
+def test_zeros_and_plausible_values_are_no_codes(read, values):
+    assert list(read(with_column("x", values)).X["x"]) == values
+
+
+def test_declared_codes_hold_for_words_and_labels_too(read):
+    content = "site,label,x,sex\na,0,n.d.,F\na,1,2.5,-9\nb,-9,0,M\nb,1,3,M\n"
+    table = read(content, missing=["N.D.", -9])
+    assert table.X.isna().to_numpy().tolist() == [[1, 0], [0, 1], [0, 0], [0, 0]]
+    assert list(table.y) == ["0", "1", None, "1"]
+    assert list(read(with_column("x", [0, 5, 6, 7]), missing=0).y) == [*"0101"]
 
 
 def test_one_and_one_point_zero_are_one_value(read):
@@ -207,7 +250,7 @@ def test_ignoring_a_column(read):
     )
     assert_clean(read(content, ignore=["NOTE"]))
     assert_clean(read(CLEAN.replace("z", "z,note"), ignore="note"))
-    with pytest.raises(ValueError, match="named 'nose', for --ignore; the nearest is 'note'"):
+    with pytest.raises(ValueError, match="named 'nose', for ignore=; the nearest is 'note'"):
         read(content, ignore=["nose"])
 
 
@@ -229,8 +272,10 @@ FAULTS = {
     "column 'x', row 2: '<5' is not": with_column("x", ["<5"] * 9 + ["<2", "7.5"]),
     "column 'x', row 10: 'no' is not": with_column("x", [0, 1] * 4 + ["no", "n.d.", "unk"]),
     "row 2: 'seen' is not a number, and the column has free": with_column("x", ["seen", *"abc"]),
-    "row 9: 'moved' is not a number": with_column("x", [""] * 7 + ["moved", "ill"] * 2),
-    "--category. So has 'w'": "site,label,v,w\na,0,b,c\na,1,d,e\na,1,f,g\n",
+    "row 9: 'moved' is the column's only word": with_column("x", [""] * 7 + ["moved"] * 2),
+    "row 2: 'A' is the column's only word, but for gaps or letter case": with_column("x", "AaAa"),
+    "category=. The same goes for 'w'": "site,label,v,w\na,0,b,c\na,1,d,e\na,1,f,g\n",
+    "row 3: 999 looks like a code": with_column("x", [61, 999, 998, 45, 999, 70]),
     "'40%' has a per cent sign": CLEAN.replace("40", "40%"),
     "'maybe' is first in row 3": CLEAN.replace("a,no", "a,maybe"),
     "column 'site', row 3: the site is missing": CLEAN.replace("a,no", ",no"),
@@ -265,7 +310,7 @@ def test_a_huge_table_is_refused_by_its_shape(read):
 
 
 def test_a_file_that_unpacks_without_end_is_refused(read, monkeypatch):
-    monkeypatch.setattr(text, "MAX_BYTES", 1000)
+    monkeypatch.setattr(lines, "MAX_BYTES", 1000)
     with pytest.raises(ValueError, match="unpacks to more than"):
         read(gzip.compress(b"0," * 1000), "table.csv.gz")
 

@@ -13,7 +13,7 @@ from support import LimitSpace, scenarios
 from proofs_check import built_in, limit_value
 from tlda_numeric import Domain, Scenario, limits
 from tlda_theory import K, Model, Phi, Refusal, derive, equal, instantiate, k, k2, limit, to_numpy
-from tlda_theory.scalars.named import definitions
+from tlda_theory.expressions.named import definitions
 
 
 def symbolic(m):
@@ -103,8 +103,11 @@ def test_random_words_agree_with_the_oracle(data):
 def test_symbolic_results_instantiate_to_the_concrete_ones(data):
     scenario = data.draw(scenarios(subcritical=True, most_domains=4))
     build = data.draw(words(scenario, mixed_inverses=False))
-    general = limit(build(symbolic(Model(covariance=scenario.covariance))))
-    concrete = limit(build(symbolic(Model(scenario.spike_counts, scenario.covariance))))
+    models = (
+        Model(covariance=scenario.covariance),
+        Model(scenario.spike_counts, scenario.covariance),
+    )
+    general, concrete = (limit(build(symbolic(model)), short=False) for model in models)
     assert limit_value(general, scenario) == limit_value(concrete, scenario)
     assert close(to_numpy(general)(**limits(scenario).parameters), build(explicit(scenario)))
     assert close(to_numpy(concrete)(**limits(scenario).parameters), build(explicit(scenario)))

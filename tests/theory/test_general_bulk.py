@@ -125,7 +125,7 @@ def test_a_general_formula_on_a_white_bulk_is_the_closed_form():
 
 
 def test_a_white_formula_is_refused_on_bands():
-    for white in (heterogeneous.A, ridge_lda.error, ridge_lda.error_form()):
+    for white in (heterogeneous.A, ridge_lda.error):
         with pytest.raises(Refusal, match='bulk="general"'):
             limit_value(white, banded, {rho: 1})
 

@@ -69,7 +69,9 @@ def test_the_generated_files_are_current():
     ids=str,
 )
 def test_known_values(expr, value):
-    assert to_numpy(expr)(**PARAMETERS, t=2) == pytest.approx(value, rel=1e-13)
+    assert to_numpy(expr)(**PARAMETERS, **{"t": 2} if expr.has(t) else {}) == pytest.approx(
+        value, rel=1e-13
+    )
     assert float(limit_value(expr, het, {t: 2})) == pytest.approx(value, rel=1e-13)
 
 
@@ -134,6 +136,16 @@ def test_a_mixture_with_the_identity_holds_at_both_ends():
     found = limit(m.mu_bar.T @ (x * m.S[2] + (1 - x) * m.I).inv() @ m.mu_bar)
     np.testing.assert_allclose(to_numpy(found)(**limits(two()).parameters, x=[0, 1]), [4, 8])
     assert [limit_value(found, two(), {x: end}) for end in (0, 1)] == [4, 8]
+
+
+@pytest.mark.parametrize("result", [heterogeneous.weights, heterogeneous.error, rho + m.tau[K]])
+def test_plain_source_is_the_bare_formula(result):
+    module, given = {}, PARAMETERS | {"w": [1, 2, 3]} | ({"rho": 2} if result.has(rho) else {})
+    exec(text := to_source(result, plain=True), module)
+    wanted = inspect.signature(module["formula"]).parameters
+    found = module["formula"](**{name: given[name] for name in wanted})
+    np.testing.assert_allclose(found, to_numpy(result)(**given))
+    assert len(text) < len(to_source(result)) / 3
 
 
 def test_a_function_can_be_pickled():

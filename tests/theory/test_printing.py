@@ -2,6 +2,8 @@
 
 import sympy as sp
 from support import compile_latex, needs_pdflatex, tlda
+from sympy.printing.latex import LatexPrinter
+from sympy.printing.str import StrPrinter
 
 from proofs_check.report.document import limits_document
 from tlda_theory import (
@@ -17,7 +19,7 @@ from tlda_theory import (
     ridge_lda,
     ridge_transfer,
 )
-from tlda_theory.scalars.named import Named, definitions
+from tlda_theory.expressions.named import Named, definitions
 
 m = Model((2, 2, 3))
 d = m.sum(lambda k: m.w[k] * m.Sigma_hat[k].inv() @ m.mu_hat[k])
@@ -89,8 +91,8 @@ def test_no_two_things_print_under_one_name():
     two_ridges = ridge_lda.signal / ridge_lda.signal.subs(rho, 2 * rho) * ridge_transfer.variance
     for result in (ratio, two_ridges):
         names = set(result.atoms(Named))
-        for printer in (str, sp.latex):
-            assert len(set(map(printer, names))) == len(names)
+        for printer in (StrPrinter(), LatexPrinter()):  # each numbers what it meets
+            assert len(set(map(printer.doprint, names))) == len(names)
     assert len(two_ridges.atoms(Named)) > 2
 
 
@@ -111,7 +113,7 @@ def test_awkward_powers_compile_and_keep_their_product_sign(tmp_path):
 def test_textbook_results_print_as_in_a_textbook():
     one, pair = Model((0,)), Model((0, 0))
     fisher = LinearRule(one.S[1].inv() @ one.mu_hat[1]).error
-    assert not definitions(fisher) and "_{1}" not in latex(fisher)
+    assert [x.name for x in definitions(fisher)] == ["D"] and "_{1}" not in latex(fisher)
     weights = LinearRule(pair.sum(lambda k: pair.w[k] * pair.mu_hat[k])).weights
     assert len(latex(weights)) < 800
 

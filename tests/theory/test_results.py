@@ -5,7 +5,8 @@ import sympy as sp
 from support import CASES, expected, rational
 
 import tlda_theory
-from proofs_check import built_in, limit_value, printed
+from proofs_check import built_in, limit_value
+from proofs_check.ledger import printed
 from tlda_theory import (
     K,
     LinearRule,

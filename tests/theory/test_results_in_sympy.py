@@ -26,6 +26,7 @@ from tlda_theory import (
     instantiate,
     j,
     k,
+    k2,
     limit,
     normal_form,
     rho,
@@ -34,7 +35,7 @@ from tlda_theory import (
     to_numpy,
     trace,
 )
-from tlda_theory.scalars.named import definitions
+from tlda_theory.expressions.named import definitions
 
 het, general, m = built_in("heterogeneous"), Model(), Model((0, 0))
 EQUAL_WEIGHTS = {general.w: [1, 1, 1]}
@@ -230,7 +231,7 @@ RESULTS = [
     lambda: heterogeneous.weights.subs(k, 2),
     lambda: classical_lda.variance,
     lambda: ridge_lda.error,
-    lambda: ridge_transfer.variance,
+    lambda: ridge_transfer.A.subs({k: 1, k2: 3}),
     lambda: instantiate(ridge_transfer.signal, (2, 2, 3)),
     lambda: limit(c.mu_hat[1].T @ Q[0] @ Q[2] @ Q[0] @ c.mu_hat[3]),
     lambda: limit(c.mu_bar.T @ Q[1] @ c.P_hat[1, 2] @ c.Sigma_hat[3].inv() @ c.mu_hat[1]),
@@ -249,6 +250,11 @@ def by_cse(expr, variable):
     return reduced
 
 
+def own(variable, expr):
+    """Each model has its own mu_norm2."""
+    return general.mu_norm2 if variable == c.mu_norm2 and expr.has(general.mu_norm2) else variable
+
+
 OPERATIONS = {
     "subs": lambda expr, variable: expr.subs(variable, variable + sp.Rational(1, 8)),
     "subs a number": lambda expr, variable: expr.subs(variable, sp.Rational(7, 4)),
@@ -256,7 +262,7 @@ OPERATIONS = {
     "subs a family": lambda expr, variable: expr.subs(c.alpha2, x),
     "subs a letter": lambda expr, variable: expr.subs(c.tau[3], x),
     "diff": lambda expr, variable: expr.diff(variable),
-    "xreplace": lambda expr, variable: expr.xreplace({rho: rho * x, c.mu_norm2: 6}),
+    "xreplace": lambda expr, variable: expr.xreplace({rho: rho * x, own(c.mu_norm2, expr): 6}),
     "cse": by_cse,
     "pickle": lambda expr, variable: pickle.loads(pickle.dumps(expr)),
     "doit": lambda expr, variable: expr.doit(),
@@ -288,7 +294,7 @@ def test_operations_commute_with_writing_a_result_out(data):
         name = data.draw(st.sampled_from(sorted(OPERATIONS)))
         variable = data.draw(st.sampled_from(VARIABLES))
         assert result.has(rho) == written.has(rho)
-        result, written = (operated(name, expr, variable) for expr in (result, written))
+        result, written = (operated(name, x, own(variable, x)) for x in (result, written))
     assert value(result) == pytest.approx(value(written), rel=1e-12, abs=1e-14)
 
 
@@ -323,6 +329,7 @@ ANALYSIS = {
 }
 
 
+@pytest.mark.slow
 @examples(25)
 @given(
     form=st.sampled_from(SMALL),
@@ -351,3 +358,12 @@ def test_a_form_is_differentiated_as_its_limit_is():
                 float(limit_value(x.diff(variable), het, values)) for x in (form, limit(form))
             )
             assert slope == pytest.approx(known, rel=1e-12) and slope
+
+
+def test_doit_keeps_the_indices_of_a_sum_bound():
+    for result, values in ((heterogeneous.weights.subs(k, 2), {}), (ridge_lda.error, {rho: 1})):
+        written = limit_value(result.doit(), het, values)
+        assert near(written, float(limit_value(result, het, values)), digits=12)
+    total = general.sum(lambda k: general.alpha2[k] ** 2)
+    assert total.diff(general.alpha2[1]).doit() == 2 * general.alpha2[1]
+    assert total.subs(K, 2).doit() == general.alpha2[1] ** 2 + general.alpha2[2] ** 2

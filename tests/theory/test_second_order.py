@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support import compile_latex, examples, needs_pdflatex, scenarios, two
 
 from proofs_check import built_in, limit_value, sample
-from proofs_check.convergence.moments import measured_moments
+from proofs_check.moments import measured_moments
 from proofs_check.mutation.mutants import INTACT, Slippable
 from tlda_numeric import limits
 from tlda_theory import (
@@ -28,7 +28,7 @@ from tlda_theory import (
     to_numpy,
     trace,
 )
-from tlda_theory.scalars.named import name
+from tlda_theory.expressions.named import name
 
 m = Model()
 EQUAL_WEIGHTS = {m.w: [1, 1, 1]}
@@ -114,6 +114,7 @@ def test_random_forms_have_the_samplers_moments(data):
     assert covariance == pytest.approx(measured.covariance[0, 1], abs=1e-3 * spread.prod())
 
 
+@pytest.mark.slow
 def test_ridge_and_fisher_rules_have_the_samplers_moments():
     two_domains, scenario = Model((1, 2)), built_in("narrow")
     fisher = LinearRule(two_domains.S[2].inv() @ two_domains.mu_hat[2])
@@ -149,13 +150,15 @@ def dropped_terms(case):
     """For each term, how far dropping it is from the samplers, and from the intact formulas."""
     derived, labels = getattr(finite_p, case), ("bias", "variance")
     formulas = Slippable({x: name(x, getattr(derived, x)) for x in labels}, lambda x: x.name)
-    mutants = [INTACT, *(x for x in formulas.mutants if x.change == "dropped")]
+    slips = [slip for x in formulas.mutants if x.change == "dropped" for slip in x.slips]
+    factors = np.vstack([np.ones(len(slips)), 1 - np.eye(len(slips))])  # intact, then one at a time
+    mutants = replace(INTACT, slips=dict(zip(slips, factors.T)))
     tables, known = [], []
     for scenario, w in (generic(case, seed) for seed in range(3)):
         measured = measured_moments([derived.form], scenario, {"w": w})
         known += [measured.bias[0], measured.variance[0]]
         inputs = limits(scenario).parameters | {"w": w}
-        tables.append([list(formulas(mutant, inputs).values()) for mutant in mutants])
+        tables.append(np.transpose(list(formulas(mutants, inputs).values())))
     found = np.nan_to_num(np.hstack(tables), nan=np.inf)
     return (np.abs(found / base - 1).max(axis=1) for base in (known, found[0]))
 

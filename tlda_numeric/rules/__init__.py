@@ -1,4 +1,5 @@
-"""From data to a linear rule: summaries -> spectra -> weights -> direction and intercept.
+"""The paper's rules as array code: from a `Summary` to spectra, weights, direction and intercept.
 
-Every step works over leading batch axes, so replications and a user's fit run the same code.
+Every step works over leading batch axes, so simulations and the fits of `TLDAO` and `TLDAE` run the
+same code. `TransferLDA` works on rows, and takes only general routines from here.
 """

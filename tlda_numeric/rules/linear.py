@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .. import formulas
 from ..arrays import Array
+from ..generated import formulas
 from .summaries import Summary
 
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from .. import formulas
 from ..arrays import Array
+from ..generated import formulas
 from . import spiked
 from .shrinkage import beyond_noise, positive_part
 from .summaries import Spectra, Summary
@@ -101,6 +101,8 @@ def _seen_variance(summary: Summary, spectra: Spectra, d: Array, a: Array, tau: 
 
 def _at_least(diagonal: Array, matrix: Array) -> Array:
     """The nearest matrix that is no smaller than `diagonal`, in the units that it sets."""
+    # Beside a huge signal the diagonal would be lost in rounding, and the result be singular.
+    diagonal = np.maximum(diagonal, _TINY * matrix * np.eye(matrix.shape[-1]))
     scale = np.sqrt(np.linalg.diagonal(diagonal))
     scale = scale[..., :, None] * scale[..., None, :]
     return diagonal + scale * positive_part((matrix - diagonal) / scale)

@@ -1,4 +1,4 @@
-"""How far to believe a departure from a simpler model."""
+"""Shrink noisy estimates towards a simpler model, or into the range that they must lie in."""
 
 import numpy as np
 from scipy.special import chdtri, erfcx
@@ -7,12 +7,12 @@ from ..arrays import Array
 
 
 def beyond_noise(chi2: Array, dof: float, level: float = 0.05) -> Array:
-    """The share of a departure to keep: none unless a test at `level` sees it, all far out."""
+    """The share of a departure to keep: 0 unless significant at `level`, and then up to 1."""
     noise = chdtri(dof, level)
     return 1 - noise / np.maximum(chi2, noise)
 
 
-def positive_mean(estimate: Array, error: Array) -> Array:
+def positive_mean(estimate: Array | float, error: Array) -> Array:
     """The posterior mean of a quantity known to be positive, given a normal estimate of it."""
     # Far below zero the two terms cancel to rounding error, and the mean hardly moves.
     z = np.maximum(estimate / error, -30)

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .. import formulas
 from ..arrays import Array
+from ..generated import formulas
 from .summaries import SampleSpectrum, Spectra, Summary
 
 _TRACY_WIDOM_99 = 2.0234

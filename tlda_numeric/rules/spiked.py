@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .. import formulas
 from ..arrays import Array
+from ..generated import formulas
 from .summaries import Spectra, Summary
 from .weights import best_weights
 

@@ -1,4 +1,4 @@
-"""What a rule needs of the data. Real rows and both samplers produce it.
+"""What the paper's rules need of the data. The samplers, `TLDAO` and `TLDAE` all produce it.
 
 Vectors have `dim` coordinates in some orthonormal basis. For real rows `dim` is p; the reduced
 sampler needs only a few dozen, which is why p is a number of its own. The target is the last
@@ -7,8 +7,8 @@ domain, and class +1 comes before class -1.
 
 from dataclasses import dataclass
 
-from .. import formulas
 from ..arrays import Array
+from ..generated import formulas
 
 
 @dataclass(frozen=True)

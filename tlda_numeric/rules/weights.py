@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .. import formulas
 from ..arrays import Array
+from ..generated import formulas
 
 
 def best_weights(u: Array, A: Array) -> Array:

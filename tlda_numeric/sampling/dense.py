@@ -2,15 +2,14 @@
 
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import NDArray
 
-from ..arrays import Array
+from ..arrays import Array, Codes
 from ..rules.eigen import sample_covariance
 from ..rules.summaries import SampleSpectrum, Summary
 from .design import Design, Draw, Need, class_means, colour
+from .linear_algebra.operators import Matrix
+from .linear_algebra.space import Space
 from .noise import gaussian
-from .operators import Matrix
-from .space import Space
 
 MAX_REPLICATION_BYTES = 4 * 2**30
 _CHUNK_ENTRIES = 2_000_000
@@ -58,7 +57,7 @@ def draw(design: Design, reps: int, rng: Generator) -> Draw:
     covariances, samples = [], []
     for c, need in enumerate(design.needs):
         dof, sigma2 = design.dof[c], population.sigma2[c]
-        ends: list[SampleSpectrum] = []
+        ends = []
         whole = np.empty((reps if need.whole else 0, p, p))
         for start in range(0, reps, block):
             these = slice(start, min(start + block, reps))
@@ -67,15 +66,9 @@ def draw(design: Design, reps: int, rng: Generator) -> Draw:
             ends.append(_ends(residuals, dof, need))
             if need.whole:
                 np.multiply(residuals.mT @ residuals, sigma2 / dof, out=whole[these])
-        covariances.append(
-            SampleSpectrum(
-                dof,
-                sigma2 * np.concatenate([part.trace for part in ends]),
-                sigma2 * np.concatenate([part.eigenvalues for part in ends]),
-                np.concatenate([part.eigenvectors for part in ends]),
-                need.n_top,
-            )
-        )
+        traces, values, vectors = (np.concatenate(parts) for parts in zip(*ends))
+        spectrum = SampleSpectrum(dof, sigma2 * traces, sigma2 * values, vectors, need.n_top)
+        covariances.append(spectrum)
         scale = sigma2 * population.levels[None, c]
         samples.append(Matrix(space, whole, scale) if need.whole else None)
     summary = Summary(p, design.counts, class_means(population, delta, noise), tuple(covariances))
@@ -92,7 +85,7 @@ def _bytes(design: Design) -> float:
     return 8 * (rows * p + 3 * min(rows, p) ** 2 + 2 * matrices)
 
 
-def _bands(design: Design) -> NDArray[np.intp]:
+def _bands(design: Design) -> Codes:
     """The band of each of the p coordinates: the frame, and then the rest of each band in turn."""
     frame, bands = design.population.frame_bands, np.arange(len(design.band_sizes))
     rest = design.band_sizes.astype(int) - np.bincount(frame, minlength=len(bands))
@@ -122,23 +115,18 @@ def _rows(design: Design, covariance: int, reps: int, space: Space) -> tuple[Arr
     return means.reshape(reps, -1, 2, p), rows
 
 
-def _ends(residuals: Array, dof: float, need: Need) -> SampleSpectrum:
-    """Both ends of the spectrum, for a block of centred rows (reps, rows, p)."""
+def _ends(residuals: Array, dof: float, need: Need) -> tuple[Array, Array, Array]:
+    """The traces, and the eigenvalues and vectors at both ends, of centred rows (reps, rows, p)."""
     reps, _, p = residuals.shape
     if not need.eigenpairs:
         nothing = np.empty((reps, 0, p))
-        return SampleSpectrum(dof, np.full(reps, np.nan), nothing[..., 0], nothing, 0)
+        return np.full(reps, np.nan), nothing[..., 0], nothing
     if p <= _SMALL_P:
         values, vectors = np.linalg.eigh(residuals.mT @ residuals / dof)
         zeros = p - int(min(p, dof))
         ranks = np.r_[p - 1 - np.arange(need.n_top), zeros + np.arange(need.n_bottom)[::-1]]
-        trace = values.sum(axis=1)
-        return SampleSpectrum(dof, trace, values[:, ranks], vectors.mT[:, ranks], need.n_top)
+        return values.sum(axis=1), values[:, ranks], vectors.mT[:, ranks]
     each = [sample_covariance(rows, dof, need.n_top, need.n_bottom) for rows in residuals]
-    return SampleSpectrum(
-        dof,
-        np.array([one.trace for one in each]),
-        np.array([one.eigenvalues for one in each]),
-        np.array([one.eigenvectors for one in each]),
-        need.n_top,
-    )
+    traces = np.array([one.trace for one in each])
+    eigenvalues = np.array([one.eigenvalues for one in each])
+    return traces, eigenvalues, np.array([one.eigenvectors for one in each])

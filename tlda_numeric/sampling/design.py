@@ -1,8 +1,7 @@
 """A scenario at one dimension p, and what a sampler draws for it."""
 
 from dataclasses import dataclass
-from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,16 +9,16 @@ from ..arrays import Array
 from ..rules.linear import gaussian_error
 from ..rules.summaries import Spectra, Summary
 from ..scenario import Population, Scenario
-from .krylov import TOLERANCE
+from ..scenario.assumptions import MAX_P, whole_number
+from .finite_spectrum import at_dimension
+from .linear_algebra.krylov import TOLERANCE
+from .linear_algebra.operators import Operator
+from .linear_algebra.space import Space, lengthened
 from .noise import Law, gaussian
-from .operators import Operator
-from .space import Space, lengthened
-
-MAX_P = 10**15
 
 
 class Need(NamedTuple):
-    """What is read of one sample covariance: eigenpairs at each end, and the whole operator."""
+    """What a statistic needs of a sample covariance: eigenpairs at each end, or all of it."""
 
     n_top: int = 0
     n_bottom: int = 0
@@ -71,15 +70,6 @@ def check_has_eigenvector(population: Population, covariance: int, spike: int) -
         )
 
 
-def whole_number(field: str, value: object, most: int) -> int:
-    number: Any = value if isinstance(value, Real) and not isinstance(value, bool) else 0
-    if not number >= 1 or (number <= most and number % 1):
-        raise ValueError(f"{field} must be a positive whole number; got {value!r}")
-    if number > most:
-        raise ValueError(f"{field} may be at most {most:.0e}; got {number}")
-    return int(number)
-
-
 def design(
     scenario: Scenario,
     p: float,
@@ -90,6 +80,8 @@ def design(
     """Class sizes are round(p / gamma). Raises if p is too small for the scenario."""
     p, population = whole_number("p", p, MAX_P), scenario.population
     least = max(scenario.frame, max(scenario.spike_counts) + 1)
+    if scenario.spectrum:
+        least = len(population.spike_span) + 1
     if p < least:
         raise ValueError(f"p = {p} is too small: the scenario's vectors need p >= {least}")
     counts = np.round(p / population.ratios)
@@ -107,7 +99,11 @@ def design(
                 f"p = {p} is too small: a sample covariance of rank {rank:.0f} cannot give "
                 f"{need.eigenpairs} eigenvectors for its spikes"
             )
-    return Design(population, p, counts, _band_sizes(scenario, p), dof, needs, noise, deviations)
+    if scenario.spectrum:
+        population, band_sizes = at_dimension(population, scenario.spectrum, p)
+    else:
+        band_sizes = _band_sizes(scenario, p)
+    return Design(population, p, counts, band_sizes, dof, needs, noise, deviations)
 
 
 def _band_sizes(scenario: Scenario, p: int) -> Array:

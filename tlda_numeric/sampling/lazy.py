@@ -19,10 +19,18 @@ from numpy.random import Generator
 from ..arrays import Array
 from ..rules.summaries import SampleSpectrum, Summary
 from ..scenario import Population
-from . import krylov
 from .design import Design, Draw, Need, class_means
-from .operators import Explicit, Operator
-from .space import Basis, Space, combination, inner_with_each, lengthened, norm, normalised
+from .linear_algebra import krylov
+from .linear_algebra.operators import Explicit, Operator
+from .linear_algebra.space import (
+    Basis,
+    Space,
+    combination,
+    inner_with_each,
+    lengthened,
+    norm,
+    normalised,
+)
 
 _ALREADY_SEEN = 1e-13  # a new part this small, relative to its vector, is rounding error
 

@@ -12,7 +12,7 @@ from numpy.random import Generator
 from ..arrays import Array
 from ..rules.summaries import SampleSpectrum, Summary
 from .design import Design, Draw, Need, class_means, colour
-from .space import Space
+from .linear_algebra.space import Space
 from .wishart import corner_sizes, draw_ends
 
 _CHUNK_ENTRIES = 30_000_000

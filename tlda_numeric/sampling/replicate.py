@@ -1,6 +1,6 @@
-"""Run a statistic over many replications, in seeded chunks that no number of workers changes."""
+"""Run a statistic over many replications, with the same result on any number of workers."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,9 +9,10 @@ from numpy.random import Generator, SeedSequence
 
 from ..arrays import Array
 from ..parallel import Progress, one_blas_thread, run_tasks
+from ..scenario.assumptions import whole_number
 from . import dense, lazy, reduced
-from .design import Design, Draw, whole_number
-from .krylov import Unsolved
+from .design import Design, Draw
+from .linear_algebra.krylov import Unsolved
 
 Statistic = Callable[[Draw], dict[str, Array]]
 """Named values, each with a row for each replication."""
@@ -24,19 +25,18 @@ _LAZY_CHUNK_ENTRIES = 4_000_000
 _MAX_LAZY_CHUNK = 512
 
 
-class Task(NamedTuple):
-    """One chunk of replications, with all that a worker needs to run it."""
+class Run(NamedTuple):
+    """How often a design is drawn, by which sampler, and how many replications make one task."""
 
-    statistic: Statistic
-    sampler: str
     design: Design
+    sampler: str
     reps: int
-    seed: SeedSequence
+    chunk_size: int
 
 
 @dataclass(frozen=True)
 class Trial:
-    """What one replication of the lazy sampler showed of a statistic. Its values are not used."""
+    """The memory and the work that a statistic took in one replication of the lazy sampler."""
 
     stored: float
     work: float
@@ -117,27 +117,6 @@ def seed_sequence(seed: Seed, *branch: int) -> SeedSequence:
     return SeedSequence(root.entropy, spawn_key=(*root.spawn_key, *branch))
 
 
-def tasks(
-    statistic: Statistic, sampler: str, design: Design, reps: int, chunk_size: int, seed: Seed
-) -> list[Task]:
-    """The replications in chunks of nearly equal size, each with a seed of its own."""
-    count, root = -(-reps // chunk_size), seed_sequence(seed)
-    return [
-        Task(statistic, sampler, design, (reps + n) // count, seed_sequence(root, n))
-        for n in range(count)
-    ]
-
-
-def run_task(
-    statistic: Statistic, sampler: str, design: Design, reps: int, seed: SeedSequence
-) -> dict[str, Array]:
-    return statistic(_DRAW[sampler](design, reps, _generator(seed)))
-
-
-def joined(chunks: list[dict[str, Array]]) -> dict[str, Array]:
-    return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
-
-
 class Replications(NamedTuple):
     values: dict[str, Array]
     sampler: str
@@ -155,8 +134,32 @@ def replicate(
     """The statistic in each of `reps` replications, by the named sampler or by "auto"."""
     reps, root = whole_number("reps", reps, MAX_REPS), seed_sequence(seed)
     sampler, chunk_size = fastest_sampler(statistic, design, sampler)
-    chunks = tasks(statistic, sampler, design, reps, chunk_size, root)
-    return Replications(joined(run_tasks(run_task, chunks, n_jobs, progress)), sampler)
+    job = statistic, Run(design, sampler, reps, chunk_size), root
+    return Replications(replicate_all([job], n_jobs, progress)[0], sampler)
+
+
+def replicate_all(
+    jobs: Sequence[tuple[Statistic, Run, SeedSequence]],
+    n_jobs: int | None = None,
+    progress: Progress | None = None,
+) -> list[dict[str, Array]]:
+    """Each job's values. Its replications go in chunks of nearly equal size, each with a seed."""
+    counts = [-(-run.reps // run.chunk_size) for _, run, _ in jobs]
+    tasks = [
+        (statistic, run._replace(reps=(run.reps + n) // count), seed_sequence(seed, n))
+        for (statistic, run, seed), count in zip(jobs, counts)
+        for n in range(count)
+    ]
+    chunks = iter(run_tasks(_run_chunk, tasks, n_jobs, progress))
+    return [_joined([next(chunks) for _ in range(count)]) for count in counts]
+
+
+def _run_chunk(statistic: Statistic, run: Run, seed: SeedSequence) -> dict[str, Array]:
+    return statistic(_DRAW[run.sampler](run.design, run.reps, _generator(seed)))
+
+
+def _joined(chunks: list[dict[str, Array]]) -> dict[str, Array]:
+    return {name: np.concatenate([chunk[name] for chunk in chunks]) for name in chunks[0]}
 
 
 def _generator(seed: SeedSequence) -> Generator:

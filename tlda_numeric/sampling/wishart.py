@@ -15,10 +15,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from .. import formulas
 from ..arrays import Array
-from .band_eigen import top_eigenpairs
+from ..generated import formulas
 from .design import Need
+from .linear_algebra.band_eigen import top_eigenpairs
 
 TOLERANCE = 1e-10
 """On an eigenvector's squared norm at the far end of the corner, which bounds its error.

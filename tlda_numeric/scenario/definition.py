@@ -11,23 +11,31 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..assumptions import MAX_DOMAINS
+from ..arrays import Array
 from . import file
+from .assumptions import MAX_DOMAINS
+from .density import Profile
 from .fields import Number, Written, keyed, listed, numbers, padded
 from .parts import MAX_FRAME, ORTHONORMAL_TOLERANCE, Band, Domain
 from .population import Population
-from .quadrature import Profile, band_table
+from .spectrum import Spectrum, spectrum_from
 
 MAX_BANDS = 100
 
-_Part = TypeVar("_Part", Band, Domain)
-_REQUIRED_FIELDS = {Band: ("share", "level"), Domain: ("gamma_pos", "gamma_neg", "alpha2")}
+_Part = TypeVar("_Part", Band, Domain, Spectrum)
+_REQUIRED_FIELDS = {
+    Band: ("share", "level"),
+    Domain: ("gamma_pos", "gamma_neg", "alpha2"),
+    Spectrum: ("eigenvalues",),
+}
 _CORRELATION_TOLERANCE = 1e-12
 
 
 @dataclass(frozen=True, init=False)
 class Scenario:
     """The shared signal and the domains, of which the last is the target.
+
+    A value that is out of range raises a ValueError, which names the domain or band and the field.
 
     Parameters
     ----------
@@ -42,11 +50,8 @@ class Scenario:
     correlation : K x K matrix, optional
         Of the domains' deviations: delta_k' delta_l tends to
         correlation[k][l] * sqrt(alpha2_k * alpha2_l). By default they are independent.
-
-    Raises
-    ------
-    ValueError
-        If a field is out of its range. The message names the domain or band, and the field.
+    spectrum : dict with `eigenvalues`, optional
+        The bulk's eigenvalues, in place of bands. `with_spectrum` is the usual way to set them.
 
     Examples
     --------
@@ -62,6 +67,7 @@ class Scenario:
     covariance: str
     bands: tuple[Band, ...]
     correlation: tuple[tuple[Number, ...], ...] | None
+    spectrum: Spectrum | None
 
     def __init__(
         self,
@@ -70,6 +76,7 @@ class Scenario:
         covariance: str = "per_domain",
         bands: Iterable[Band | Mapping[str, object]] = (),
         correlation: Iterable[Iterable[Written]] | None = None,
+        spectrum: Spectrum | Mapping[str, object] | None = None,
     ) -> None:
         if covariance not in ("pooled", "per_domain"):
             raise ValueError(f'covariance must be "pooled" or "per_domain"; got {covariance!r}')
@@ -78,69 +85,37 @@ class Scenario:
             domains=_parts(Domain, domains, MAX_DOMAINS),
             covariance=covariance,
             bands=_parts(Band, bands, MAX_BANDS),
+            spectrum=None,
         )
         if not self.domains:
             raise ValueError("a scenario needs at least one domain")
         vars(self).update(correlation=_correlation_matrix(correlation, self.K))
+        if spectrum is not None:
+            self._take_spectrum(_part(Spectrum, spectrum, "spectrum"))
         self._check_bands()
         if self.pooled:
             self._check_equal_covariances()
 
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> "Scenario":
-        """Read a scenario file.
-
-        Parameters
-        ----------
-        path : str or path
-
-        Returns
-        -------
-        Scenario
-
-        Raises
-        ------
-        ValueError
-            If the file is not a valid scenario. The message starts with its name.
-        OSError
-            If it cannot be read.
-
-        Examples
-        --------
-        >>> from tempfile import TemporaryDirectory
-        >>> scenario = Scenario([2], [Domain(1, 1, 0)])
-        >>> with TemporaryDirectory() as folder:
-        ...     _ = Path(folder, "study.toml").write_text(scenario.to_toml())
-        ...     Scenario.from_toml(Path(folder, "study.toml")) == scenario
-        True
-        """
+        """Read a scenario file. If it is not valid, the ValueError starts with its name."""
         try:
             table = file.read(Path(path))
-            bands, correlation = table.get("band", ()), table.get("correlation")
-            return cls(table["mu_bar"], table["domain"], table["covariance"], bands, correlation)
+            table.pop("version", None)
+            return cls(domains=table.pop("domain"), bands=table.pop("band", ()), **table)
         except ValueError as error:
             raise ValueError(f"{Path(path)}: {error}") from None
 
     def to_toml(self) -> str:
-        """The text of a scenario file that reads back as this scenario.
-
-        Returns
-        -------
-        str
-            In format version 1, unless the scenario has bands or a correlation.
-
-        Examples
-        --------
-        >>> Scenario(["1/2"], [Domain(1, 1, 0)]).to_toml().splitlines()[:3]
-        ['version = 1', 'covariance = "per_domain"', 'mu_bar = ["1/2"]']
-        """
+        """The text of a file that reads back as this scenario, in the oldest format that fits."""
         return file.text(
             {
                 "covariance": self.covariance,
                 "mu_bar": self.mu_bar,
                 "correlation": self.correlation,
-                "band": [vars(band) for band in self.bands],
-                "domain": [vars(domain) for domain in self.domains],
+                "band": [_fields_of(band) for band in self.bands],
+                "domain": [_fields_of(domain) for domain in self.domains],
+                "spectrum": self.spectrum and _fields_of(self.spectrum),
             }
         )
 
@@ -150,13 +125,13 @@ class Scenario:
         support: tuple[float, float] | None = None,
         *,
         signal: float | ArrayLike | Profile | None = None,
-        bands: int = 8,
+        bands: int = 1,
     ) -> "Scenario":
-        """This scenario with any spectrum in place of its white bulk, as a few bands.
+        """This scenario with any spectrum in place of its white bulk.
 
         Each domain's bulk gets the eigenvalues sigma2 * spectrum. The spikes keep their
-        eigenvalues, and the signal keeps its norm and its parts along the spikes. The largest band
-        becomes the base band, so `sigma2` and `spikes` are restated relative to it.
+        eigenvalues, and the signal keeps its norm and its parts along the spikes. The eigenvalue
+        nearest to 1 becomes the base level, so `sigma2` and `spikes` are restated relative to it.
 
         Parameters
         ----------
@@ -169,53 +144,23 @@ class Scenario:
             A number puts it on that eigenvalue. A list with an entry for each eigenvalue, or a
             function of the eigenvalue, gives its squared coordinates, up to a factor.
         bands : int
-            The number of nodes of the Gauss rule. Giving `signal` adds up to as many again.
-
-        Returns
-        -------
-        Scenario
+            The least number of points at which a density is read. It is always read at 65,536, so
+            only an extremely narrow peak needs more. A list is always kept whole.
 
         Raises
         ------
         ValueError
-            If the scenario has bands already, or an eigenvalue is not positive.
+            If the bulk is not white, an eigenvalue is not positive, or a density cannot be
+            integrated to six digits.
 
         Examples
         --------
-        >>> from scipy.linalg import toeplitz
-        >>> eigenvalues = np.linalg.eigvalsh(toeplitz(0.5 ** np.arange(200)))
-        >>> ar1 = Scenario([2], [Domain(1, 1, 0)]).with_spectrum(eigenvalues, bands=5)
-        >>> round(ar1.domains[0].sigma2 * float(np.dot(ar1.shares, ar1.levels[0])), 6)
-        1.0
+        >>> Scenario([2], [Domain(1, 1, 0)]).with_spectrum([0.5, 1, 4]).spectrum.eigenvalues
+        (0.5, 1.0, 4.0)
         """
-        if self.bands:
-            raise ValueError("this scenario has bands already; start from one without")
-        if not (isinstance(bands, int | np.integer) and 1 <= bands <= MAX_BANDS // 2):
-            raise ValueError(f"bands must be a number from 1 to {MAX_BANDS // 2}; got {bands!r}")
-        table = band_table(spectrum, support, signal, bands)
-        base = table.shares.argmax()
-        unit = table.eigenvalues[base]
-
-        mu_bar, directions = self.population.mu_bar, np.vstack(list(self.population.directions))
-        along_spikes = np.linalg.pinv(directions, rtol=1e-9) @ (directions @ mu_bar)
-        rest = mu_bar - along_spikes
-        return replace(
-            self,
-            mu_bar=tuple(along_spikes + rest * np.sqrt(table.signals[base])),
-            domains=tuple(
-                replace(
-                    domain,
-                    sigma2=domain.sigma2 * unit,
-                    spikes=tuple((1 + spike) / unit - 1 for spike in domain.spikes),
-                )
-                for domain in self.domains
-            ),
-            bands=tuple(
-                Band(share, eigenvalue / unit, part * (rest @ rest))
-                for n, (eigenvalue, share, part) in enumerate(zip(*table))
-                if n != base
-            ),
-        )
+        if self.spectrum:
+            raise ValueError("this scenario has a spectrum already; start from one without")
+        return replace(self, spectrum=spectrum_from(spectrum, support, signal, bands))
 
     @property
     def K(self) -> int:
@@ -226,6 +171,11 @@ class Scenario:
     def pooled(self) -> bool:
         """Whether one covariance is estimated from all domains."""
         return self.covariance == "pooled"
+
+    @property
+    def bulk(self) -> str:
+        """Either "white" or "general", as `Model(bulk=...)` takes it."""
+        return "general" if self.bands or self.spectrum else "white"
 
     @property
     def spike_counts(self) -> tuple[int, ...]:
@@ -240,18 +190,48 @@ class Scenario:
 
     @cached_property
     def shares(self) -> tuple[Number, ...]:
-        """Each band's share of the dimensions, with the base band first."""
+        """Each band's share of the dimensions, with the base band first.
+
+        With a spectrum, each distinct eigenvalue is a band.
+        """
+        if self.spectrum:
+            return tuple(self.spectrum.bands.shares.tolist())
         listed_shares = [band.share for band in self.bands]
         return (Fraction(1) - sum(listed_shares), *listed_shares)
 
     @cached_property
     def levels(self) -> tuple[tuple[Number, ...], ...]:
         """For each domain, the level of each band, with the base band first."""
+        if self.spectrum:
+            return (tuple(self.spectrum.bands.eigenvalues.tolist()),) * self.K
         by_band = [
             band.level if isinstance(band.level, tuple) else (band.level,) * self.K
             for band in self.bands
         ]
         return tuple((Fraction(1), *(levels[k] for levels in by_band)) for k in range(self.K))
+
+    @cached_property
+    def compressed(self) -> "Scenario":
+        """With a long spectrum cut to a few hundred eigenvalues, for the paper's rules.
+
+        Their integrals have no pole within the spectrum, and so keep about 12 digits.
+        """
+        return replace(self, spectrum=self.spectrum.fine) if self.spectrum else self
+
+    def signal_by_band(self, mu_bar: Array) -> Array:
+        """The signal's squared norm (..., B) in each band, for its listed coordinates `mu_bar`."""
+        if not self.spectrum:
+            in_bands = [float(band.signal) for band in self.bands]
+            return np.stack(np.broadcast_arrays(np.vecdot(mu_bar, mu_bar), *in_bands), axis=-1)
+        along_spikes, rest = self.population.signal_parts(mu_bar)
+        signal = rest[..., None] * self.spectrum.bands.signal
+        signal[..., 0] += np.vecdot(along_spikes, along_spikes)
+        return signal
+
+    @cached_property
+    def signals(self) -> tuple[float, ...]:
+        """The signal's squared norm in each band, with the base band first."""
+        return tuple(self.signal_by_band(self.population.mu_bar[: self.frame]).tolist())
 
     @cached_property
     def population(self) -> Population:
@@ -260,6 +240,7 @@ class Scenario:
         signals = {i: band.signal for i, band in enumerate(self.bands, 1) if band.signal}
         in_bands = np.sqrt(np.array(list(signals.values()), float))
         r, frame = max(self.spike_counts), self.frame + len(signals)
+        levels = np.array(self.levels[: 1 if self.spectrum else len(owners)], float)
         return Population(
             mu_bar=np.r_[padded([self.mu_bar], (1, self.frame))[0], in_bands],
             alpha2=np.array([domain.alpha2 for domain in self.domains], float),
@@ -268,10 +249,20 @@ class Scenario:
             spikes=padded([domain.spikes for domain in owners], (len(owners), r)),
             directions=np.array([padded(domain.directions, (r, frame)) for domain in owners]),
             shares=np.array(self.shares, float),
-            levels=np.array(self.levels[: len(owners)], float),
+            levels=np.broadcast_to(levels, (len(owners), len(self.shares))),
             frame_bands=np.array([0] * self.frame + list(signals)),
             correlation=None if self.correlation is None else np.array(self.correlation, float),
         )
+
+    def _take_spectrum(self, given: Spectrum) -> None:
+        """Restate the domains relative to the base band, which the spectrum must have at 1."""
+        if self.bands:
+            raise ValueError("this scenario has bands already, so it cannot take a spectrum")
+        spectrum, unit = given.rebased()
+        if unit != 1:
+            vars(self).update(domains=tuple(_restated(domain, unit) for domain in self.domains))
+        if len(spectrum.table.eigenvalues) > 1:
+            vars(self).update(spectrum=spectrum)
 
     def _check_bands(self) -> None:
         for i, band in enumerate(self.bands, 1):
@@ -280,7 +271,7 @@ class Scenario:
                     f"band {i}: level must be one number, or one for each of the {self.K} "
                     f"domains; got {len(band.level)}"
                 )
-        if self.shares[0] < 1e-12:  # floats that are meant to sum to 1 may fall just short
+        if self.bands and self.shares[0] < 1e-12:  # floats that should sum to 1 may fall short
             raise ValueError(
                 f"the bands' shares sum to {float(1 - self.shares[0]):g}, but must leave a share "
                 "for the base band, at level 1. Leave one band out, and set sigma2 to its variance"
@@ -314,16 +305,31 @@ class Scenario:
 
 
 def _parts(kind: type[_Part], given: object, most: int) -> tuple[_Part, ...]:
-    """Domains or bands, each from its table of fields; an error says which one it is in."""
-    name, known = kind.__name__.lower(), [field.name for field in fields(kind)]
-    parts = []
-    for position, part in enumerate(listed(name, given, most), 1):
-        try:
-            is_built = isinstance(part, kind)
-            parts.append(part if is_built else kind(**keyed(part, known, _REQUIRED_FIELDS[kind])))
-        except ValueError as error:
-            raise ValueError(f"{name} {position}: {error}") from None
-    return tuple(parts)
+    name = kind.__name__.lower()
+    parts = enumerate(listed(name, given, most), 1)
+    return tuple(_part(kind, part, f"{name} {position}") for position, part in parts)
+
+
+def _part(kind: type[_Part], given: object, name: str) -> _Part:
+    """A domain, a band or a spectrum from its table of fields; an error says which one it is in."""
+    if isinstance(given, kind):
+        return given
+    try:
+        return kind(**keyed(given, [field.name for field in fields(kind)], _REQUIRED_FIELDS[kind]))
+    except ValueError as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+def _fields_of(part: Band | Domain | Spectrum) -> dict[str, object]:
+    values = {field.name: getattr(part, field.name) for field in fields(part)}
+    return {name: value for name, value in values.items() if value is not None}
+
+
+def _restated(domain: Domain, unit: float) -> Domain:
+    spikes = tuple((1 + spike) / unit - 1 for spike in domain.spikes)
+    if 0 in spikes:
+        raise ValueError(f"a spike has the eigenvalue {unit:g} of the bulk, so it is no spike")
+    return replace(domain, sigma2=domain.sigma2 * unit, spikes=spikes)
 
 
 def _correlation_matrix(given: object, K: int) -> tuple[tuple[Number, ...], ...] | None:

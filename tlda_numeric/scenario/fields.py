@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from ..assumptions import check_range
+from .assumptions import check_range
 
 Number = Fraction | float
 """A stored number: exact if it was given as an integer, a fraction or a string."""
@@ -33,6 +33,15 @@ def numbers(field: str, values: object, most: int) -> tuple[Number, ...]:
     found = tuple(_parsed(field, value) for value in listed(field, values, most))
     check_range(field, found)
     return found
+
+
+def floats(field: str, values: Any) -> Array:
+    """An array of floats. A long list of plain numbers is converted at once."""
+    if isinstance(values, np.ndarray | np.generic) and values.dtype.kind in "biuf":
+        return np.array(values, float)
+    if not is_list(values):
+        return np.array(values if isinstance(values, bool) else _parsed(field, values), float)
+    return np.array([x if type(x) is float else floats(field, x) for x in values], float)
 
 
 def is_list(value: object) -> bool:

@@ -1,4 +1,4 @@
-"""Scenario files, as plain tables: TOML, format versions 1 and 2."""
+"""Scenario files, as plain tables: TOML, format versions 1 to 3."""
 
 import re
 import reprlib
@@ -13,7 +13,7 @@ from .fields import keyed
 MAX_SCENARIO_BYTES = 50_000_000
 
 _REQUIRED = ("covariance", "mu_bar", "domain")
-_SINCE_VERSION_2 = ("band", "correlation")
+_SINCE_VERSION = {"band": 2, "correlation": 2, "spectrum": 3}
 _REPEATED = ("band", "domain")  # each is written as [[band]] or [[domain]]
 
 
@@ -27,14 +27,16 @@ def read(file: Path) -> dict[str, Any]:
         raise ValueError("this is not UTF-8 text, which TOML must be") from None
     # The version comes first: a later format may well have keys that this one lacks.
     version = next((value for key, value in table.items() if key.lower() == "version"), None)
-    if version not in (None, 1, 2, "1", "2"):
+    if version not in (None, 1, 2, 3, "1", "2", "3"):
         raise ValueError(
-            f"version = {reprlib.repr(version)}, but this tlda reads scenario formats 1 and 2"
+            f"version = {reprlib.repr(version)}, but this tlda reads scenario formats 1 to 3"
         )
-    table = keyed(table, ("version", *_REQUIRED, *_SINCE_VERSION_2), _REQUIRED)
-    for key in _SINCE_VERSION_2:
-        if version in (1, "1") and key in table:
-            raise ValueError(f"{key} needs version = 2, but the file says version = 1")
+    table = keyed(table, ("version", *_REQUIRED, *_SINCE_VERSION), _REQUIRED)
+    for key, since in _SINCE_VERSION.items():
+        if key in table and version and int(version) < since:
+            raise ValueError(
+                f"{key} needs version = {since}, but the file says version = {version}"
+            )
     for key in _REPEATED:
         if isinstance(table.get(key), Mapping):
             raise ValueError(f"each {key} starts with [[{key}]], in double brackets")
@@ -45,13 +47,18 @@ def read(file: Path) -> dict[str, Any]:
 def text(table: Mapping[str, Any]) -> str:
     """The file for a table, in the oldest format that can hold it."""
     given = {key: value for key, value in table.items() if value or key in _REQUIRED}
-    version = 2 if given.keys() & _SINCE_VERSION_2 else 1
-    lines = [f"version = {version}"]
-    lines += [f"{key} = {_value(x)}" for key, x in given.items() if key not in _REPEATED]
-    for name in _REPEATED:
-        for part in given.get(name, ()):
-            lines += ["", f"[[{name}]]", *(f"{key} = {_value(x)}" for key, x in part.items())]
+    version = max(_SINCE_VERSION.get(key, 1) for key in given)
+    sections = [(f"[[{name}]]", part) for name in _REPEATED for part in given.pop(name, ())]
+    if "spectrum" in given:
+        sections.append(("[spectrum]", given.pop("spectrum")))
+    lines = _lines({"version": version} | given)
+    for heading, part in sections:
+        lines += ["", heading, *_lines(part)]
     return "\n".join(lines) + "\n"
+
+
+def _lines(table: Mapping[str, Any]) -> list[str]:
+    return [f"{key} = {_value(value)}" for key, value in table.items()]
 
 
 def _parsed(source: str) -> dict[str, Any]:

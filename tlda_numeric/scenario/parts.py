@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..assumptions import MAX_DOMAINS
+from .assumptions import MAX_DOMAINS
 from .fields import Number, Written, is_list, listed, number, numbers, padded
 
 MAX_SPIKES = 40
@@ -18,7 +18,7 @@ class Domain:
     """One domain: its class sizes, its deviation from the shared signal, and its covariance.
 
     Numbers may be integers, floats, `Fraction`s or strings such as "2/3". All but floats stay
-    exact.
+    exact. A value that is out of range raises a ValueError.
 
     Parameters
     ----------
@@ -31,12 +31,7 @@ class Domain:
     spikes : list of numbers
         The covariance is sigma2 (I + sum spike v v'). They are kept in decreasing order.
     directions : list of vectors
-        Each spike's unit vector v, by its first few coordinates; the rest are zero.
-
-    Raises
-    ------
-    ValueError
-        If a field is out of its range, or the directions are not orthonormal.
+        The spikes' orthonormal vectors v, by their first few coordinates; the rest are zero.
 
     Examples
     --------
@@ -100,11 +95,6 @@ class Band:
         In the band, domain k has the variance level * sigma2.
     signal : number
         The squared norm of the shared signal in the band.
-
-    Raises
-    ------
-    ValueError
-        If a field is out of its range.
 
     Examples
     --------

@@ -1,11 +1,13 @@
 """A scenario in floats, as the samplers and the generated formulas read it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from ..arrays import Array
+from ..arrays import Array, Codes
+
+_SAME_SPAN = 1e-8  # directions are written to about ten digits
 
 
 @dataclass(frozen=True)
@@ -14,6 +16,7 @@ class Population:
 
     The *frame* is the coordinates in which the scenario's vectors live: the listed ones, which
     are in the base band, and then one for each band that has signal. Spikes are padded with zeros.
+    With a spectrum, the signal is spread over the bands only once p is known.
     """
 
     mu_bar: Array  # (frame,)
@@ -24,7 +27,7 @@ class Population:
     directions: Array  # (C, r, frame)
     shares: Array  # (B,)
     levels: Array  # (C, B)
-    frame_bands: NDArray[np.intp]  # (frame,): the band of each coordinate
+    frame_bands: Codes  # (frame,): the band of each coordinate
     correlation: Array | None  # (K, K), of the deviations
 
     def __post_init__(self) -> None:
@@ -43,11 +46,27 @@ class Population:
         return 1 / (rows if len(self.sigma2) > 1 else rows.sum(keepdims=True))
 
     @property
-    def sides(self) -> NDArray[np.intp]:
+    def sides(self) -> Codes:
         """(C, r): +1 for a spike above all its covariance's levels, -1 below them all, else 0."""
         above = self.spikes > self.levels.max(axis=1, keepdims=True) - 1
         below = self.spikes < self.levels.min(axis=1, keepdims=True) - 1
         return above.astype(int) - below
+
+    @cached_property
+    def spike_span(self) -> Array:
+        """Orthonormal rows that span all spike directions: coordinate axes, if those do."""
+        directions = self.directions[self.spikes != 0]
+        _, lengths, axes = np.linalg.svd(directions, full_matrices=False)
+        axes, (used,) = axes[lengths > _SAME_SPAN], np.nonzero(directions.any(axis=0))
+        return (
+            (used[:, None] == np.arange(len(self.mu_bar))) * 1.0 if len(used) == len(axes) else axes
+        )
+
+    def signal_parts(self, mu_bar: Array) -> tuple[Array, Array]:
+        """A signal's coordinates in the `spike_span`, and the squared norm of the rest of it."""
+        along = mu_bar @ self.spike_span.T
+        rest = mu_bar - along @ self.spike_span
+        return along, np.vecdot(rest, rest)
 
     def in_own_span(self) -> "Population":
         """With a long list of coordinates rotated into the span of the scenario's few vectors.

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from ..scalars.indices import band
-from ..scalars.tree import outline, rename, symbols_in
-from .monomials import Renaming
+from ..expressions.indices import band
+from ..expressions.tree import outline, rename, symbols_in
+from ..simplification.monomials import Renaming
 
 
 class Linear(NamedTuple):

@@ -13,15 +13,29 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from ..forms import Dimension, Inner, ScalarForm, Trace
+from ..expressions.indices import band
+from ..expressions.named import Named
+from ..expressions.tree import is_random, nodes, rebuilt, summed
+from ..model.atoms import CorrectedCovariance, TrueCovariance
+from ..model.forms import (
+    Dimension,
+    Form,
+    Identity,
+    Inner,
+    Inverse,
+    Leaf,
+    Plus,
+    PseudoInverse,
+    ScalarForm,
+    Scaled,
+    Summed,
+    Trace,
+)
 from ..refusal import Refusal
-from ..scalars.indices import band
-from ..scalars.named import Named
-from ..scalars.tree import is_random, nodes, rebuilt, summed
+from ..simplification.sums import to_expr
 from . import rules
 from .geometry import Probe
 from .low_rank import full_part, rank_ones
-from .sums import to_expr
 from .vectors import Combination
 from .workspace import Workspace
 
@@ -49,7 +63,7 @@ def without_dimension(space: Workspace, expr: sp.Expr) -> sp.Expr:
             f"{expr} may grow with p, or stay random, so it has no limit. Divide the trace of an "
             "operator of full rank by m.p"
         )
-    return coefficient if power == 0 else sp.S.Zero
+    return coefficient if power == 0 else _vanishing(space, coefficient)
 
 
 def with_exact_traces(space: Workspace, expr: sp.Basic) -> sp.Basic:
@@ -97,7 +111,8 @@ def _leading(space: Workspace, expr: sp.Expr, subject: sp.Expr) -> Leading:
         return Leading(found[0].power * expr.exp, found[0].coefficient ** expr.exp)
     if any(x.power > 0 for x in found):
         raise Refusal(f"{subject}: the argument of {type(expr).__name__} grows with p")
-    return Leading(sp.S.Zero, expr.func(*(x.coefficient if x.power == 0 else 0 for x in found)))
+    limits = (x.coefficient if x.power == 0 else _vanishing(space, x.coefficient) for x in found)
+    return Leading(sp.S.Zero, expr.func(*limits))
 
 
 def _leading_of_sum(space: Workspace, expr: sp.Expr, subject: sp.Expr) -> Leading:
@@ -113,4 +128,36 @@ def _leading_of_sum(space: Workspace, expr: sp.Expr, subject: sp.Expr) -> Leadin
             terms.append(term)
     found = [_leading(space, term, subject) for term in sp.Add.make_args(sp.Add(*terms))]
     power = max(x.power for x in found)
+    for lower in (x for x in found if x.power < power):
+        _vanishing(space, lower.coefficient)
     return Leading(power, sp.Add(*(x.coefficient for x in found if x.power == power)))
+
+
+def _vanishing(space: Workspace, coefficient: sp.Expr) -> sp.Expr:
+    """A negative power of p takes `coefficient` to 0, under the conditions that keep it bounded."""
+    for node in nodes(coefficient):
+        has_pole = isinstance(node, sp.Function) or (node.is_Pow and node.exp.is_negative)
+        if has_pole and is_random(node):
+            space.scalar(node)
+        elif isinstance(node, Inverse | PseudoInverse) and not _is_definite(node.args[0]):
+            space.apply(node, Combination())
+    return sp.S.Zero
+
+
+def _is_definite(operator: Form, strictly: bool = True) -> bool:
+    """Whether its eigenvalues are plainly above a positive number; or, if not `strictly`, 0."""
+    match operator:
+        case Plus():
+            is_semidefinite = all(_is_definite(term, strictly=False) for term in operator.args)
+            return is_semidefinite and (not strictly or any(map(_is_definite, operator.args)))
+        case Scaled():
+            weight, scaled = operator.args
+            return (
+                bool(weight.is_positive)
+                and not is_random(weight)
+                and _is_definite(scaled, strictly)
+            )
+        case Summed() | Inverse():
+            return _is_definite(operator.args[0], strictly)
+    is_regular = isinstance(operator, Identity | TrueCovariance | CorrectedCovariance)
+    return is_regular or (isinstance(operator, Leaf) and not strictly)

@@ -9,7 +9,13 @@ from functools import lru_cache
 
 import sympy as sp
 
-from ..forms import (
+from ..expressions.functions import Phi
+from ..expressions.indices import BASE_BAND, band
+from ..expressions.linear import Solve, SolveOverDomains
+from ..expressions.named import Named, name
+from ..expressions.tree import is_random, rebuilt
+from ..model.atoms import Banded, SampleCovariance
+from ..model.forms import (
     Form,
     Identity,
     Inner,
@@ -22,21 +28,15 @@ from ..forms import (
     Scaled,
     Summed,
 )
-from ..layout import Layout
-from ..leaves import Banded, SampleCovariance
+from ..model.options import Layout
 from ..refusal import Refusal
-from ..scalars.functions import Phi
-from ..scalars.indices import BASE_BAND, band
-from ..scalars.linear import Solve, SolveOverDomains
-from ..scalars.named import Named, name
-from ..scalars.tree import is_random, rebuilt
+from ..simplification.sums import to_expr
+from ..simplification.terms import ONE, Terms, is_model_sum
 from . import geometry, rules
 from .chains import Factor, Linear, diagonal
 from .dimension import has_dimension, without_dimension
 from .geometry import Pairing
 from .inverse import Action, inverse_action, pseudo_inverse_action
-from .sums import to_expr
-from .terms import ONE, Terms, is_model_sum
 from .vectors import Combination, Direction
 from .words import word_limit
 from .workspace import Workspace
@@ -176,7 +176,7 @@ class Calculus(Workspace):
                     based.append(self.times(product.based, _in_base(coefficient)).summed(bound))
             row = self.times(_in_base(weight), Terms.add(based))
             if spread:
-                row += geometry.over_bands(self.times(weight, Terms.add(spread)))
+                row += geometry.over_bands(self.layout, self.times(weight, Terms.add(spread)))
             total.append(row.summed(left_bound))
         return Terms.add(total)
 

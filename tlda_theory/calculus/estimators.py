@@ -2,16 +2,16 @@
 
 import sympy as sp
 
-from .. import parameters
-from ..forms import Form, Inner, Product, layout_of
-from ..leaves import EstimatedDifference, SampleColumn, SampleDirection, SampleProjector
+from ..expressions.indices import K, delta, k, k2
+from ..expressions.named import Definition, Named, name
+from ..model import parameters
+from ..model.atoms import EstimatedDifference, SampleColumn, SampleDirection, SampleProjector
+from ..model.forms import Form, Inner, Product, layout_of
 from ..refusal import Refusal
-from ..scalars.indices import K, delta, k, k2
-from ..scalars.named import Definition, Named, name
+from ..simplification.sums import to_expr
+from ..simplification.terms import ZERO, Terms
 from .engine import Calculus
 from .geometry import Pairing
-from .sums import to_expr
-from .terms import ZERO, Terms
 from .vectors import Combination, Direction
 
 _distinct = Definition("distinct", (k, k2), 1 - delta(k, k2))

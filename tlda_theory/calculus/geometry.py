@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from .. import parameters
-from ..forms import Leaf, LeafVector
-from ..layout import Layout
-from ..leaves import (
+from ..expressions.indices import N_BANDS, band
+from ..expressions.tree import symbols_in
+from ..model import parameters
+from ..model.atoms import (
     Deviation,
     MeanNoise,
     SampleColumn,
@@ -24,11 +24,11 @@ from ..leaves import (
     SharedSignal,
     SpikeDirection,
 )
-from ..scalars.indices import N_BANDS, band
-from ..scalars.tree import symbols_in
+from ..model.forms import Leaf, LeafVector
+from ..model.options import Layout
+from ..simplification.monomials import normal, same
+from ..simplification.terms import ONE, ZERO, Terms
 from . import rules
-from .monomials import normal, same
-from .terms import ONE, ZERO, Terms
 
 
 class Probe(LeafVector):
@@ -83,7 +83,7 @@ def spread(x: Leaf, y: Leaf) -> Terms:
     if type(x) is not type(y) or not (is_noise(x) or isinstance(x, SharedSignal)):
         return ZERO
     if isinstance(x, SharedSignal):
-        return Terms.of(parameters.signal(band) if is_general else parameters.mu_norm2)
+        return Terms.of(parameters.signal(band) if is_general else layout.mu_norm2)
     share = Terms.of(parameters.share(band)) if is_general else ONE
     return (
         share * mean_square(x, y) * Terms.of(x.covariance.level if isinstance(x, MeanNoise) else 1)
@@ -101,10 +101,10 @@ def mean_square(x: Leaf, y: Leaf) -> Terms:
     alpha2 = layout.family("alpha2")
     if isinstance(x, Deviation) and layout.deviations == "correlated":
         sizes = sp.sqrt(alpha2(first)) * sp.sqrt(alpha2(second))
-        return Terms.of(parameters.correlation(first, second) * sizes)
+        return Terms.of(layout.family("correlation")(first, second) * sizes)
     if isinstance(x, Deviation):
         return Terms.of(same(first, second)) * Terms.of(alpha2(first))
-    ratio = parameters.class_ratio(x.sign, layout.bulk).body_at(x.indices)
+    ratio = parameters.class_ratio(x.sign, layout.options, first)
     return Terms.of(same(first, second)) * Terms.of(x.covariance.sigma2 * ratio)
 
 
@@ -112,11 +112,11 @@ def _aligned(x: Leaf, y: Leaf) -> Terms:
     """x'y with each sample direction replaced by its spike's."""
     spikes = [side.indices for side in (x, y) if not isinstance(side, SharedSignal)]
     if len(spikes) == 1:
-        return Terms.of(parameters.m(*spikes[0]))
+        return Terms.of(x.layout.family("m")(*spikes[0]))
     (spike, owner), (other, other_owner) = spikes
     if owner == other_owner:
         return Terms.of(same(spike, other))
-    return Terms.of(parameters.R(*spikes[0], *spikes[1]))
+    return Terms.of(x.layout.family("R")(*spikes[0], *spikes[1]))
 
 
 def kept_share(x: Leaf, y: Leaf) -> sp.Expr:
@@ -138,11 +138,11 @@ def true_direction(leaf: Leaf) -> Leaf:
     return SpikeDirection(*leaf.args) if isinstance(leaf, SampleDirection) else leaf
 
 
-def over_bands(spread_part: Terms) -> Terms:
+def over_bands(layout: Layout, spread_part: Terms) -> Terms:
     """The sum over the bands. The shares add up to 1, and the signals to mu_norm2."""
     totals = {
         (parameters.share(band), 1): sp.S.One,
-        (parameters.signal(band), 1): parameters.mu_norm2,
+        (parameters.signal(band), 1): layout.mu_norm2,
     }
     found = []
     for monomial, number in spread_part.items.items():

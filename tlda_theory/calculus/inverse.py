@@ -11,25 +11,33 @@ from functools import partial
 
 import sympy as sp
 
-from ..forms import Form, Inverse, Leaf, Plus, Product, PseudoInverse, Scaled, total
-from ..layout import Covariance
-from ..leaves import Projector, SampleColumn, SampleProjector, SampleRow, SpikeDirection, spiked
+from ..expressions.conditions import Invertible
+from ..expressions.functions import Indicator
+from ..expressions.indices import BASE_BAND, SpikeIndex, band
+from ..expressions.linear import by_cramer, solution
+from ..expressions.named import brief
+from ..expressions.roots import Kappa
+from ..expressions.tree import is_random, nodes, rename, symbols_in
+from ..model.atoms import (
+    Projector,
+    SampleColumn,
+    SampleProjector,
+    SampleRow,
+    SpikeDirection,
+    spiked,
+)
+from ..model.forms import Form, Inverse, Leaf, Plus, Product, PseudoInverse, Scaled, total
+from ..model.options import Covariance
 from ..refusal import Refusal
-from ..scalars.conditions import Invertible
-from ..scalars.functions import Indicator
-from ..scalars.indices import BASE_BAND, SpikeIndex, band
-from ..scalars.linear import by_cramer, solution
-from ..scalars.named import brief
-from ..scalars.roots import Kappa
-from ..scalars.tree import rename, symbols_in
+from ..simplification.monomials import same
+from ..simplification.sums import opaque
+from ..simplification.terms import Terms
 from . import pencil, rules
 from .chains import Factor, Linear, Role, diagonal
 from .geometry import Probe
 from .low_rank import RankOne, no_pseudo_inverse, rank_ones, regular_part
-from .monomials import same
-from .sums import opaque
-from .terms import Terms
 from .vectors import Combination
+from .words import equivalent
 from .workspace import Workspace
 
 Action = Callable[[Combination], Combination]
@@ -70,19 +78,25 @@ def pseudo_inverse_action(space: Workspace, pseudo: PseudoInverse) -> Action:
     linear = None if any(rank_ones(operator)) else _as_linear(space, pseudo, operator)
     if linear is None or not all(weight.is_positive for _, weight in linear.weights):
         raise Refusal(no_pseudo_inverse(pseudo))
+    for term in (x for x in nodes(operator) if isinstance(x, Scaled) and is_random(x.args[0])):
+        space.require_nonzero(  # a term that vanishes only in the limit changes the rank
+            opaque(space.scalar(term.args[0])), pseudo, Invertible, is_divided_by=False
+        )
     if linear.shift.is_positive:
         return partial(space.apply, operator.inv())
     if linear.shift != 0 or not linear.weights:
         raise Refusal(no_pseudo_inverse(pseudo))
+    scale, linear = _normalised(linear)
     ratio = _pooled_ratio(space, linear)
     space.require(sp.Ne(ratio, 1), Invertible, pseudo, denominator=1 - ratio)
     wide = Indicator(ratio > 1)
-    space.trail.regimes[wide] = None
+    if isinstance(wide, Indicator):
+        space.trail.regimes[wide] = set(linear.labels)
     if space.regimes.get(wide) == 0:
         factor = Factor(linear, Role.INVERSE)
     else:
         factor = Factor(linear, Role.PSEUDO_INVERSE, sp.sympify(space.regimes.get(wide, wide)))
-    return partial(_under, space, sp.S.One, factor)
+    return partial(_under, space, scale, factor)
 
 
 def _under(
@@ -142,11 +156,19 @@ def _pooled_ratio(space: Workspace, linear: Linear) -> sp.Expr:
     return 1 / sp.Add(*(1 / Covariance(space.layout, label).gamma for label in linear.labels))
 
 
+def _normalised(linear: Linear) -> tuple[sp.Expr, Linear]:
+    """Without the factor that all weights share, so that c S + c rho has the root of S + rho."""
+    factors = (set(sp.Mul.make_args(weight)) for _, weight in linear.weights)
+    common = sp.Mul(*set.intersection(*factors))
+    if not common.is_nonzero:
+        return sp.S.One, linear
+    weights = {label: weight / common for label, weight in linear.weights}
+    return 1 / common, Linear.of(weights, linear.shift / common)
+
+
 def _resolvent(space: Workspace, inverse: Inverse, linear: Linear) -> Action:
-    scale = sp.S.One
-    (label, weight), *others = linear.weights
-    if not others and weight.is_nonzero:  # so that c S + c rho shares its root with S + rho
-        scale, linear = 1 / weight, Linear.of({label: sp.S.One}, linear.shift / weight)
+    (_, weight), *others = linear.weights
+    scale, linear = _normalised(linear)
     factor = Factor(linear, Role.INVERSE)
     weights = [weight for _, weight in linear.weights]
     root = pencil.root_of(space.layout, factor)
@@ -160,7 +182,20 @@ def _resolvent(space: Workspace, inverse: Inverse, linear: Linear) -> Action:
             space.require(root.is_regular, Invertible, inverse)
         else:
             _require_existence(space, inverse, root.all_named()[0])
+            if not (others or linear.shift.is_nonzero):
+                has_ridge = sp.Ne(rename(linear.shift, {band: BASE_BAND}), 0)
+                space.require(has_ridge | (_pooled_ratio(space, linear) < 1), Invertible, inverse)
+        _require_no_outlier(space, inverse, pencil.Pencil.of(space.layout, (factor,)))
     return partial(_under, space, scale, factor)
+
+
+def _require_no_outlier(space: Workspace, inverse: Inverse, block: pencil.Pencil) -> None:
+    """An outlier at the pole makes the operator singular, even if no vector sees its spike."""
+    if len(block.labels) > 1:
+        space.apply(equivalent(block), Combination())
+        return
+    for _, spike in block.covariance(*block.labels).spikes():
+        space.require_nonzero(pencil.inverted(block, spike), inverse, Invertible)
 
 
 def _require_existence(space: Workspace, subject: Form, number: sp.Expr) -> None:

@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from ..forms import Form, Inverse, Outer, Plus, Product, PseudoInverse, Scaled, Summed
+from ..expressions.tree import Limits, rename
+from ..model.forms import Form, Inverse, Outer, Plus, Product, PseudoInverse, Scaled, Summed
 from ..refusal import Refusal
-from ..scalars.tree import Limits, rename
 
 
 class RankOne(NamedTuple):

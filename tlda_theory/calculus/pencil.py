@@ -29,14 +29,14 @@ from typing import NamedTuple, TypeAlias
 
 import sympy as sp
 
-from .. import parameters
-from ..layout import Covariance, Layout
-from ..scalars.indices import BASE_BAND, N_BANDS, BandIndex, band
-from ..scalars.linear import solution
-from ..scalars.roots import Kappa, RidgeKappa
-from ..scalars.tree import rename, summed, symbols_in
+from ..expressions.indices import BASE_BAND, N_BANDS, BandIndex, band
+from ..expressions.linear import solution
+from ..expressions.roots import Kappa, RidgeKappa
+from ..expressions.tree import rename, summed, symbols_in
+from ..model import parameters
+from ..model.options import Covariance, Layout
+from ..simplification.tidy import compact
 from .chains import Chain, Factor, Linear, Role
-from .tidy import compact
 
 BySample = dict[sp.Expr, sp.Expr]
 Place: TypeAlias = sp.Expr | None
@@ -237,9 +237,14 @@ def resolvent(pencil: Pencil, place: Place) -> sp.Expr:
     if pencil.last:
         value = _resolvent_from(pencil, kappas(pencil), place)
     else:
-        value = 1 / _acting_as(pencil, _shift(pencil.blocks[0]), kappas(pencil), place)
+        value = 1 / inverted(pencil, place)
     label = "chi" if place is not None else "omega" if pencil.last else "phi"
     return compact(value, label, "\\varphi" if label == "phi" else f"\\{label}")
+
+
+def inverted(block: Pencil, place: Place) -> sp.Expr:
+    """What the operator that a single block inverts acts as."""
+    return _acting_as(block, _shift(block.blocks[0]), kappas(block), place)
 
 
 def _acting_as(pencil: Pencil, shift: sp.Expr, weights: BySample, place: Place) -> sp.Expr:

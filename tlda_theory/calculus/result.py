@@ -1,21 +1,27 @@
 """From a form to its finished limit: with short names in place, and with its conditions."""
 
+from collections import defaultdict
 from functools import lru_cache
+from itertools import product
 from typing import NamedTuple
 
 import sympy as sp
 
-from ..forms import Leaf, layout_of
-from ..layout import Layout
+from ..expressions.conditions import Condition, for_all, provided, unguarded
+from ..expressions.families import Member
+from ..expressions.named import Named, all_nodes, definitions
+from ..expressions.roots import Root
+from ..expressions.tree import free_indices, nodes
+from ..model.forms import Leaf, Limit, layout_of
+from ..model.options import Layout
+from ..model.scope import check_one_model
 from ..refusal import Refusal
-from ..scalars.conditions import Condition, for_all, provided
-from ..scalars.families import Member
-from ..scalars.named import Named, all_nodes, definitions
-from ..scalars.tree import free_indices, nodes
+from ..simplification.shortening import shorten, shortened_where
+from ..simplification.tidy import given, with_short_names_in_place
 from .engine import Calculus
-from .tidy import given, with_short_names_in_place
 from .workspace import TooLong, Trail
 
+_MOST_REGIMES = 3
 _UNDEFINED = frozenset((sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I))
 
 
@@ -51,34 +57,85 @@ def bare_limit(form: sp.Expr) -> Reduction:
     if layout is None:
         return Reduction(form, Trail())
     check_indices(form, layout)
-    return reduction(form, layout)
+    return reduction(with_limits_taken(form), layout)
 
 
 @lru_cache(maxsize=256)
-def finished_limit(form: sp.Expr) -> sp.Expr:
+def finished_limit(form: sp.Expr, short: bool = True) -> sp.Expr:
     """The limit as users get it."""
     value, trail = bare_limit(form)
     layout = layout_of(form)
     if layout is None:
         return value
-    value = with_short_names_in_place(value)
-    if len(trail.regimes) == 1 and set(free_indices(*trail.regimes)) <= set(free_indices(form)):
-        (wide,) = trail.regimes
-        singular, regular = (reduction(form, layout, regimes={wide: case}).value for case in (1, 0))
-        ratio = wide.args[0].gts
-        cases = ((singular, ratio > 1), (regular, ratio < 1))
-        value = sp.Piecewise(
-            *((given([test], with_short_names_in_place(x)), test) for x, test in cases)
-        )
-    return with_conditions(value, form, tuple(trail.conditions))
+    are_fixed = set(free_indices(sp.Tuple(*trail.regimes))) <= set(free_indices(form))
+    if 0 < len(trail.regimes) <= _MOST_REGIMES and are_fixed:
+        value = _by_regime(with_limits_taken(form), layout, trail, short)
+    return finished(value, form, tuple(trail.conditions), short)
 
 
-def with_conditions(value: sp.Expr, form: sp.Expr, conditions: tuple[Condition, ...]) -> sp.Expr:
+def finished(
+    value: sp.Expr, form: sp.Expr, conditions: tuple[Condition, ...], short: bool
+) -> sp.Expr:
     """`value`, with a factor for each condition that it does not enforce by itself."""
+    value = with_short_names_in_place(value)
+    long = _with_conditions(value, form, conditions)
+    if not short or all(map(_is_polynomial, nodes(value))):
+        return long
+    # A denominator may cancel, so `shorten` gets those conditions too, and drops what it can.
+    free = free_indices(form)
+    guards = (x.kind((1, for_all(x.test, free))) for x in conditions if x.denominator != 1)
+    guarded = provided(value, guards) if not value.is_Piecewise else long
+    found = shorten(guarded)
+    return long if found == guarded else found
+
+
+def _is_polynomial(node: sp.Basic) -> bool:
+    """In the parameters and their reciprocals, so that the calculus has cancelled all it can."""
+    if node.is_Pow:
+        return bool(node.exp.is_Integer and (node.exp > 0 or not node.base.is_Add))
+    return not isinstance(node, Named | sp.Sum | sp.Function | Root)
+
+
+def _by_regime(form: sp.Expr, layout: Layout, trail: Trail, short: bool) -> sp.Expr:
+    """A case for each way in which the sums under pseudo-inverses can be singular."""
+    known = [condition.test for condition in trail.conditions]
+    cases: defaultdict[sp.Expr, list[list[sp.Basic]]] = defaultdict(list)
+    for chosen in product((1, 0), repeat=len(trail.regimes)):
+        regimes = dict(zip(trail.regimes, chosen))
+        wide, narrow = ([trail.regimes[x] for x in regimes if regimes[x] == n] for n in (1, 0))
+        ratios = {indicator.args[0].gts: is_wide for indicator, is_wide in regimes.items()}
+        tests = [ratio > 1 if is_wide else ratio < 1 for ratio, is_wide in ratios.items()]
+        # A sum is regular if a part of it is, or if the form inverts it elsewhere.
+        if any(part <= whole for part in narrow for whole in wide):
+            continue
+        if any(is_wide and (ratio < 1) in known for ratio, is_wide in ratios.items()):
+            continue
+        value = given(
+            tests, with_short_names_in_place(reduction(form, layout, regimes=regimes).value)
+        )
+        cases[shortened_where(tests, value) if short else value].append(tests)
+    ordered = sorted(cases.items(), key=lambda case: len(case[1]))
+    branches = [(value, sp.Or(*(sp.And(*x) for x in tests))) for value, tests in ordered]
+    if len(ordered) == 1 or len(ordered[-1][1]) > 1:
+        branches[-1] = (branches[-1][0], sp.true)
+    return sp.Piecewise(*branches)
+
+
+def with_limits_taken(form: sp.Expr) -> sp.Expr:
+    """`form` with a result for each `Limit` in it. The rest of it has the same conditions."""
+    limits = (node for node in nodes(form) if isinstance(node, Limit))
+    return form.xreplace(
+        {node: unguarded(finished_limit(*node.args, short=False))[0] for node in limits}
+    )
+
+
+def _with_conditions(value: sp.Expr, form: sp.Expr, conditions: tuple[Condition, ...]) -> sp.Expr:
     if not conditions:
         return value
     powers = (node for node in all_nodes(value) if node.is_Pow and node.exp.is_negative)
     divisors = {part for power in powers for part in _factors(power.base)}
+    if value.is_Piecewise and value.args[-1].cond is not sp.true:  # no case has a ratio of 1
+        divisors |= {1 - test.gts for test in value.args[0].cond.atoms(sp.Gt)}
     free = free_indices(form)
     guards = (
         condition.kind((1, for_all(condition.test, free)))
@@ -102,9 +159,10 @@ def _factors(expr: sp.Expr) -> set[sp.Expr]:
 
 def check_indices(form: sp.Basic, layout: Layout) -> None:
     """Refuse a factor or a parameter that `layout` does not have."""
+    check_one_model(form, layout)
     bodies = [found.body for found in definitions(form) if not found.indices]
     for node in nodes(form, *bodies):
         if isinstance(node, Leaf):
-            layout.check(node.name, node.slots, node.indices)
+            layout.placed(node.name, node.slots, node.indices)
         elif isinstance(node, Member):
-            layout.check(node.head, node.family.slots, node.indices)
+            layout.placed(node.head, node.family.slots, node.indices)

@@ -14,13 +14,13 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from ..forms import Leaf
-from ..leaves import SampleDirection, SpikeDirection
-from ..scalars.indices import BASE_BAND, band, index_type
-from ..scalars.tree import Limits, rename, symbols_in
+from ..expressions.indices import BASE_BAND, band, index_type
+from ..expressions.tree import Limits, rename, symbols_in
+from ..model.atoms import SampleDirection, SpikeDirection
+from ..model.forms import Leaf
+from ..simplification.monomials import Renaming
+from ..simplification.terms import ONE, ZERO, Terms
 from .chains import Chain, Factor, prepended
-from .monomials import Renaming
-from .terms import ONE, ZERO, Terms
 
 
 class Direction(NamedTuple):

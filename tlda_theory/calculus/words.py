@@ -11,22 +11,23 @@ the residue of (z - S)^-1 at the outlier, and z - S joins the pencil as one more
 from collections.abc import Iterator
 from functools import lru_cache
 from itertools import combinations
+from math import prod
 
 import sympy as sp
 
-from ..forms import Form, Identity, Leaf, Plus
-from ..layout import Covariance
-from ..leaves import Projector, SampleDirection, SharedSignal, spiked
+from ..expressions.indices import BASE_BAND, K, SpikeIndex, band
+from ..expressions.tree import outline, rename
+from ..model.atoms import Projector, SampleDirection, SharedSignal, spiked
+from ..model.forms import Form, Identity, Leaf, Plus
+from ..model.options import Covariance
 from ..refusal import Refusal
-from ..scalars.indices import BASE_BAND, K, SpikeIndex, band
-from ..scalars.tree import outline, rename
+from ..simplification.monomials import same
+from ..simplification.terms import ONE, ZERO, Terms
+from ..simplification.tidy import compact
 from . import geometry, pencil, rules
 from .chains import Chain, Factor, Linear, Role, prepended
 from .geometry import Pairing
-from .monomials import same
 from .pencil import Pencil
-from .terms import ONE, ZERO, Terms
-from .tidy import compact
 from .vectors import Combination, Direction
 from .workspace import Workspace
 
@@ -74,12 +75,21 @@ def _by_cases(space: Workspace, x: Leaf, chain: Chain, y: Leaf, distinct: Pairs)
     return apart.plus(together.plus(apart.scaled(-ONE)).scaled(Terms.of(same(kept, other))))
 
 
-def _with_known_samples(space: Workspace, x: Leaf, chain: Chain, y: Leaf) -> Pairing:
-    scale = ONE
+def beside_own_eigenvector(
+    x: Leaf, chain: Chain, y: Leaf
+) -> tuple[list[tuple[Leaf, Factor]], Chain]:
+    """The end factors of x' chain y that act on an eigenvector of their sample, and the rest."""
+    absorbed: list[tuple[Leaf, Factor]] = []
     while chain and chain[0].is_function_of(sample_of(x)):
-        scale, chain = scale * _at_outlier(space, x, chain[0]), chain[1:]
+        absorbed, chain = [*absorbed, (x, chain[0])], chain[1:]
     while chain and chain[-1].is_function_of(sample_of(y)):
-        scale, chain = scale * _at_outlier(space, y, chain[-1]), chain[:-1]
+        absorbed, chain = [*absorbed, (y, chain[-1])], chain[:-1]
+    return absorbed, chain
+
+
+def _with_known_samples(space: Workspace, x: Leaf, chain: Chain, y: Leaf) -> Pairing:
+    absorbed, chain = beside_own_eigenvector(x, chain, y)
+    scale = prod((_at_outlier(space, *pair) for pair in absorbed), start=ONE)
     space.trail.used(geometry.rule_for(x, y), frozenset((type(x), type(y))))
     if not chain:
         return geometry.limit_product(x, y).scaled(scale)

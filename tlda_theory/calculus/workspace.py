@@ -6,14 +6,14 @@ from typing import Any
 
 import sympy as sp
 
-from ..forms import Form, Inner
-from ..layout import Layout
+from ..expressions.conditions import Condition, NonZero, Provided
+from ..expressions.named import name
+from ..model.forms import Form, Inner
+from ..model.options import Layout
 from ..refusal import Refusal
-from ..scalars.conditions import Condition, NonZero, Provided
-from ..scalars.named import name
+from ..simplification.sums import to_expr
+from ..simplification.terms import Terms
 from .rules import Rule
-from .sums import to_expr
-from .terms import Terms
 from .vectors import Combination
 
 _PLAIN_BUDGET = 2500  # products of terms, beyond which a formula is too long to write in full
@@ -30,8 +30,8 @@ class Trail:
     rules: dict[Rule, dict[Any, None]] = field(default_factory=dict)
     products: dict[Inner, tuple[Combination, Combination, Terms]] = field(default_factory=dict)
     conditions: dict[Condition, None] = field(default_factory=dict)
-    regimes: dict[sp.Expr, None] = field(default_factory=dict)
-    """The indicators that a sum under a pseudo-inverse is singular."""
+    regimes: dict[sp.Expr, set[sp.Expr]] = field(default_factory=dict)
+    """The indicator that a sum under a pseudo-inverse is singular, with the samples in that sum."""
 
     def used(self, rule: Rule, *subjects: Any) -> None:
         self.rules.setdefault(rule, {}).update(dict.fromkeys(subjects))

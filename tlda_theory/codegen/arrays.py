@@ -8,8 +8,8 @@ from typing import Any
 import sympy as sp
 from sympy.core.symbol import Str
 
-from ..scalars.indices import Index, SpikeIndex
-from ..scalars.tree import outline
+from ..expressions.indices import Index, SpikeIndex
+from ..expressions.tree import outline
 
 Axes = tuple[Index, ...]
 

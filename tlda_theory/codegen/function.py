@@ -1,20 +1,17 @@
-"""The body of a generated function, and the fixed functions of `tlda_numeric/formulas.py`."""
+"""The body of a generated function, and the fixed functions of `tlda_numeric.generated`."""
 
-import inspect
 import textwrap
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import sympy as sp
 
+from ..expressions.indices import DomainIndex, index_type
+from ..expressions.named import definitions, room_for
+from ..expressions.tree import free_indices, is_random, rename
 from ..refusal import Refusal
-from ..scalars.indices import DomainIndex, index_type
-from ..scalars.named import definitions, room_for
-from ..scalars.tree import free_indices, is_random, rename
 from .arrays import Axes, Call, Slice, is_batched
-from .linking import runtime_namespace
 from .lowering import Lowering
 from .printer import ArrayPrinter
 from .program import SIZE_NAMES, Argument, Program
@@ -91,13 +88,13 @@ class Body:
 
 @dataclass(frozen=True)
 class Kernel:
-    """One function of `tlda_numeric.formulas`. It returns an array for each output."""
+    """A plain function in floats. It returns an array for each output."""
 
     name: str
     doc: str
     outputs: Sequence[Result]
 
-    def source(self) -> str:
+    def source(self, typed: bool = True) -> str:
         body = Body(self.outputs, reserved=(), any_arithmetic=False)
         arrays = [argument.variable.name for argument in body.arguments]
         results = [self._returned(body, *output) for output in body.outputs]
@@ -109,20 +106,13 @@ class Kernel:
             lines.append("return " + ", ".join(value.variable.name for value, _ in results))
         returned = "Array" if len(results) == 1 else f"tuple[{', '.join(['Array'] * len(results))}]"
         arguments = [*(f"{x}: Any" for x in arrays), *(f"{x}: int" for x in body.counts)]
+        arguments, returned = (arguments, returned) if typed else (arrays + body.counts, "")
         # np.where computes both branches, and a dead one may have a pole.
         has_branches = any("np.where" in line for line in lines)
         quiet = '@np.errstate(divide="ignore", invalid="ignore")\n' if has_branches else ""
         return quiet + function_text(
             self.name, ["*"] * bool(arguments) + arguments, lines, returned
         )
-
-    def compiled(self) -> Callable[..., Any]:
-        """The function itself, in plain floats. It ignores the keywords that it does not take."""
-        namespace = runtime_namespace() | {"special": import_module("scipy.special"), "Array": Any}
-        exec(self.source(), namespace)
-        function: Any = namespace[self.name]
-        wanted = inspect.signature(function).parameters
-        return lambda **given: function(**{name: given[name] for name in wanted})
 
     def _returned(self, body: Body, value: sp.Expr, axes: Axes) -> tuple[sp.Expr, Axes]:
         is_stored = isinstance(value, Slice) and value.subscripts == axes

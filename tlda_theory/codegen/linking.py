@@ -1,12 +1,12 @@
-"""Give generated code the routines of `tlda_theory.runtime`: as objects, or as source."""
+"""Give generated code the routines of `tlda_numeric.runtime`: as objects, or as source."""
 
 import ast
 from collections.abc import Iterable
 from importlib import import_module, resources
 from typing import Any
 
-MODULES = ("arrays", "roots", "digits", "calling")
-_RUNTIME = "tlda_theory.runtime"
+MODULES = ("arrays", "roots", "digits", "models", "calling")
+_RUNTIME = "tlda_numeric.runtime"
 
 
 def runtime_namespace() -> dict[str, Any]:

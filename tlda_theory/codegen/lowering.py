@@ -14,15 +14,33 @@ from functools import lru_cache, reduce
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from .. import parameters
+from ..expressions.families import Member, Slot, is_spike_count
+from ..expressions.functions import Indicator
+from ..expressions.indices import (
+    N_BANDS,
+    SOLE,
+    DomainIndex,
+    Index,
+    K,
+    Label,
+    ScalarParameter,
+    index_type,
+)
+from ..expressions.linear import Solve, SolveOverDomains
+from ..expressions.named import Definition, Named, name
+from ..expressions.roots import Root
+from ..expressions.tree import (
+    free_indices,
+    nodes,
+    outline,
+    rebuilt,
+    rename,
+    summed,
+    symbols_in,
+    unevaluated,
+)
+from ..model import parameters
 from ..refusal import Refusal
-from ..scalars.families import Member, Slot, is_spike_count
-from ..scalars.functions import Indicator
-from ..scalars.indices import N_BANDS, POOL, SOLE, DomainIndex, Index, K, Label, index_type
-from ..scalars.linear import Solve, SolveOverDomains
-from ..scalars.named import Definition, Named, name
-from ..scalars.roots import Root
-from ..scalars.tree import free_indices, nodes, outline, rebuilt, rename, summed, symbols_in
 from .arrays import Axes, Call, Infix, OnAxes, Slice, axes_of, is_finite_on_padding, where, width
 from .program import AXIS_NAMES, Program
 
@@ -126,18 +144,14 @@ class Lowering:
     def _parameter(self, entry: Member) -> sp.Expr:
         if is_spike_count(entry):
             return self(summed(sp.S.One, ((index_type(entry).called("j", True), entry),)))
-        stored = list(zip(entry.family.slots, entry.indices))
-        for position in range(1, len(stored)):
-            if stored[position][0] is Slot.COVARIANCE:  # it goes before its spike or band
-                stored[position - 1 : position + 1] = stored[position], stored[position - 1]
-        stored = [(slot, index) for slot, index in stored if index != POOL]
+        stored = entry.stored_indices
         axes = ("one domain" if i == SOLE else _AXIS_OF_SLOT.get(x, "domains") for x, i in stored)
-        variable = self.program.argument(entry.head, tuple(axes), is_users=False)
+        variable = self.program.argument(entry.family, tuple(axes), is_users=False)
         return Slice(variable, (_subscript(index) for _, index in stored))
 
     def _users_entry(self, entry: sp.Indexed) -> sp.Expr:
         axes = tuple(AXIS_NAMES.get(type(index), "entries") for index in entry.indices)
-        variable = self.program.argument(entry.base.name, axes, True, bool(entry.is_nonnegative))
+        variable = self.program.argument(entry.base, axes, is_users=True)
         return Slice(variable, map(_subscript, entry.indices))
 
     def _symbol(self, symbol: sp.Symbol) -> sp.Expr:
@@ -145,9 +159,7 @@ class Lowering:
             return self.program.constant("all", "np.arange", "1.0, {} + 1", symbol)
         if symbol in (K, N_BANDS):
             return Call("np.float64", self.program.size(index_type(symbol)))
-        is_users = symbol != parameters.mu_norm2
-        is_declared = is_users and bool(symbol.is_nonnegative)
-        return Slice(self.program.argument(symbol.name, (), is_users, is_declared))
+        return Slice(self.program.argument(symbol, (), not isinstance(symbol, ScalarParameter)))
 
     def _named(self, entry: Named) -> sp.Expr:
         if any(isinstance(index, Label) for index in entry.indices):  # it takes an axis away
@@ -253,7 +265,7 @@ class Lowering:
 
     def _in_range(self, index: Index, first: sp.Expr, last: sp.Expr) -> sp.Expr:
         if first == 1 and is_spike_count(last):
-            return self(sp.Ne(parameters.lam(index, *last.indices), 0, evaluate=False))
+            return self(sp.Ne(parameters.family("lam")(index, *last.indices), 0, evaluate=False))
         ends = (sp.Le(first, index, evaluate=False), sp.Le(index, last, evaluate=False))
         return Infix("&", *map(self, ends))
 
@@ -344,7 +356,7 @@ def _with_typed_indices(total: sp.Sum | sp.Product) -> sp.Sum | sp.Product:
                 raise Refusal(f"{total} must run over domains, spikes or bands, or between numbers")
             if type(index) is not index_type(ends[0]):
                 typed[index] = index_type(ends[0]).called(f"own_{index.name}", summed=True)
-    return sp.Expr.__new__(total.func, *(rename(x, typed) for x in total.args)) if typed else total
+    return unevaluated(total.func, *(rename(x, typed) for x in total.args)) if typed else total
 
 
 @lru_cache(maxsize=1 << 14)

@@ -8,9 +8,9 @@ from sympy.printing.numpy import SciPyPrinter
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
+from ..expressions.indices import Index
+from ..expressions.tree import outline
 from ..refusal import Refusal
-from ..scalars.indices import Index
-from ..scalars.tree import outline
 from .arrays import Axes, Call, Infix, OnAxes, Slice, einsum_letters
 
 _LARGEST_EXACT_INTEGER = 2**53

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from ..scalars.indices import BandIndex, DomainIndex, Index, SpikeIndex
+from ..expressions.indices import BandIndex, DomainIndex, Index, SpikeIndex
+from ..refusal import Refusal
 from .arrays import (
     Axes,
     Call,
@@ -26,17 +27,21 @@ from .arrays import (
 
 AXIS_NAMES = {DomainIndex: "domains", SpikeIndex: "spikes", BandIndex: "bands"}
 SIZE_NAMES = {"domains": "K", "spikes": "n_spikes", "bands": "n_bands"}
-_RESERVED = {"np", "special", "solve", "stacked", "kappa_roots", "edge_root", "_zero", "float"}
+_RESERVED = {"np", "special", "solve", "stacked", "_zero", "float"}
+_RESERVED |= {"kappa_roots", "effective_ridge", "resolvent_root", "edge_root"}
 
 
 @dataclass
 class Argument:
     variable: Variable
-    symbol: str
-    """The name of the parameter, or of the user's symbol."""
+    symbol: sp.Expr
+    """The parameter's family, or the user's symbol."""
     axes: tuple[str, ...]
     is_users: bool
-    is_nonnegative: bool = False
+
+    @property
+    def name(self) -> str:
+        return str(self.symbol.name)
 
 
 class Assignment(NamedTuple):
@@ -56,15 +61,18 @@ class Program:
         self._taken = _RESERVED | set(SIZE_NAMES.values())
         self._assigned: dict[tuple[sp.Expr, Axes], Slice] = {}
 
-    def argument(
-        self, symbol: str, axes: tuple[str, ...], is_users: bool, is_nonnegative: bool = False
-    ) -> Variable:
-        key = (symbol, is_users)
+    def argument(self, symbol: sp.Expr, axes: tuple[str, ...], is_users: bool) -> Variable:
+        key = (name := symbol.name, is_users)
         if key not in self.arguments:
-            is_own = not is_users or (not self._reserved and symbol == identifier(symbol))
-            variable = Variable(symbol if is_own else self._identifier(symbol))
+            is_own = not is_users or (not self._reserved and name == identifier(name))
+            variable = Variable(name if is_own else self._identifier(name))
             self._taken.add(variable.name)
-            self.arguments[key] = Argument(variable, symbol, axes, is_users, is_nonnegative)
+            self.arguments[key] = Argument(variable, symbol, axes, is_users)
+        if is_users and self.arguments[key].symbol != symbol:
+            raise Refusal(
+                f"two different symbols are named {name}, and a keyword cannot tell them apart. "
+                "Put one in the other's place, or rename it"
+            )
         found = self.arguments[key]
         # An axis that has been met with a number only has no kind so far.
         found.axes = tuple(old if old != "entries" else new for old, new in zip(found.axes, axes))

@@ -14,16 +14,15 @@ import sympy as sp
 from .. import spike
 from ..calculus import geometry
 from ..calculus.low_rank import rank_ones
-from ..calculus.monomials import same
-from ..calculus.terms import ONE, Terms
 from ..calculus.vectors import Combination
 from ..calculus.workspace import Workspace
-from ..forms import Inner, Leaf
-from ..layout import Covariance
-from ..leaves import SampleRow, SpikeDirection
-from ..scalars.indices import SpikeIndex
-from ..scalars.named import name
-from ..scalars.tree import Limits, outline, summed
+from ..expressions.named import name
+from ..expressions.tree import outline, summed
+from ..model.atoms import SampleRow, SpikeDirection
+from ..model.forms import Inner, Leaf
+from ..model.options import Covariance
+from ..simplification.monomials import same
+from ..simplification.terms import ONE, Terms
 from . import resolvent
 from . import spike as secular
 from .fresh import BulkPart, is_gaussian, mean_square, shared_parts
@@ -119,7 +118,7 @@ def _along_spikes(h: Leaf, fixed: Leaf) -> Jet:
     half = Terms.of(-sp.S.Half)
     length = Jet(ONE, noise.mapped(half.__mul__), half * bias + Terms.of(sp.S(3) / 8) * variance)
     tilts = []
-    for bound, other in _spikes_of(own):
+    for bound, other in own.spikes():
         weight = Terms.of(_over_gap(h, other)) * component(other)
         source = Tilt(h, SpikeDirection(h.layout, other, own.label))
         tilts.append(Jet(noise=Combination.of(source, weight).summed(bound)))
@@ -130,18 +129,9 @@ def _secular(h: Leaf, which: sp.Expr) -> tuple[Combination, Terms]:
     """The noise and the bias of an outlier, or of the ratio a / A."""
     own_bias, from_other = secular.expansion()[which]
     bias = whole(at_spike(own_bias, h), "B")
-    for bound, other in _spikes_of(h.covariance):
+    for bound, other in h.covariance.spikes():
         bias += Terms.of(_unless_own(from_other, h, other, "B")).summed(bound)
     return _noise(Secular(h, which)), bias
-
-
-def _spikes_of(covariance: Covariance) -> list[tuple[Limits, sp.Expr]]:
-    """Each spike; for a symbolic count, one index and its range."""
-    count = covariance.spike_count
-    if count.is_Integer:
-        return [((), sp.Integer(n)) for n in range(1, count + 1)]
-    spike = SpikeIndex.fresh()
-    return [(((spike, count),), spike)]
 
 
 def _over_gap(h: Leaf, other: sp.Expr) -> sp.Expr:

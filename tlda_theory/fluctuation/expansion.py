@@ -8,16 +8,16 @@ from itertools import combinations, product
 import sympy as sp
 
 from ..calculus.engine import Calculus
-from ..calculus.sums import expanded, to_expr
-from ..calculus.terms import Terms, is_model_sum
 from ..calculus.vectors import Combination, Part
-from ..layout import Layout
+from ..expressions.conditions import Smooth
+from ..expressions.linear import Solve, solution
+from ..expressions.named import Definition, Named, brief, name
+from ..expressions.sympy_hooks import Implicit
+from ..expressions.tree import parts
+from ..model.options import Layout
 from ..refusal import Refusal
-from ..scalars.conditions import Smooth
-from ..scalars.linear import Solve, solution
-from ..scalars.named import Definition, Named, brief, name
-from ..scalars.standins import Implicit
-from ..scalars.tree import parts
+from ..simplification.sums import expanded, to_expr
+from ..simplification.terms import Terms, is_model_sum
 from .basic import jet_of
 from .jets import Jet
 from .sources import Source
@@ -40,9 +40,15 @@ class Bundle(Source):
         return Bundle
 
 
+def _opened(expr: sp.Expr) -> sp.Expr:
+    """A function of sums of symbolic length hides behind a name."""
+    is_hidden = isinstance(expr, Named) and not expr.indices and not expr.body.is_Add
+    return expr.body if is_hidden else expr
+
+
 def _is_nonlinear(expr: sp.Expr) -> bool:
     """Whether `expr` is a function, or a product, of whole sums."""
-    varying = [factor for factor in sp.Mul.make_args(expr) if fluctuates(factor)]
+    varying = [_opened(factor) for factor in sp.Mul.make_args(expr) if fluctuates(factor)]
     is_function = (isinstance(x, sp.Function | sp.Max | sp.Min) for x in varying)
     return any(is_function) or any(
         x.is_Pow and not (x.exp.is_Integer and x.exp > 0) for x in varying
@@ -70,6 +76,7 @@ class Expansion:
         """
         if not fluctuates(expr):
             return self(expr)
+        expr = _opened(expr)
         if expr.is_Add and not any(map(_is_nonlinear, expr.args)):
             return self._bundled(expr)
         if expr.is_Add:
@@ -139,7 +146,9 @@ class Expansion:
         self._require_smooth(expr, [x.xreplace(limits) for x in f.args] if f.args else [])
 
         def derivative(*variables: sp.Dummy) -> Terms:
-            slope = (f.diff(*variables) if variables else f).replace(sp.DiracDelta, lambda *_: 0)
+            slope = (f.diff(*variables) if variables else f).replace(
+                sp.DiracDelta, lambda *_: sp.S.Zero
+            )
             return Terms.of(brief(slope.xreplace(limits), longest=1))
 
         first = Jet.add(jet.scaled(derivative(symbol)) for symbol, jet in jets.items())

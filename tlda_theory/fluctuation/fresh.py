@@ -10,11 +10,11 @@ from functools import lru_cache
 import sympy as sp
 
 from ..calculus import geometry
-from ..calculus.monomials import same
-from ..calculus.terms import Terms
-from ..forms import Form, Identity, Leaf, LeafVector, Plus
-from ..leaves import Deviation, MeanNoise, Projector, spiked
-from ..parameters import DOMAIN, SPIKE
+from ..model.atoms import Deviation, MeanNoise, Projector, spiked
+from ..model.forms import Form, Identity, Leaf, LeafVector, Plus
+from ..model.parameters import DOMAIN, SPIKE
+from ..simplification.monomials import same
+from ..simplification.terms import Terms
 
 
 class BulkPart(LeafVector):

@@ -9,10 +9,10 @@ matters, so a product of two noises goes straight into the bias, as their covari
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from ..calculus.monomials import Renaming
-from ..calculus.terms import ZERO, Terms
 from ..calculus.vectors import Combination
-from ..scalars.tree import Limits
+from ..expressions.tree import Limits
+from ..simplification.monomials import Renaming
+from ..simplification.terms import ZERO, Terms
 
 
 class Jet(NamedTuple):

@@ -18,15 +18,17 @@ import sympy as sp
 from ..calculus import pencil
 from ..calculus.chains import Chain, Factor, Linear, Role
 from ..calculus.pencil import Pencil, Place
-from ..calculus.tidy import compact
-from ..forms import Form
-from ..layout import Covariance
-from ..leaves import Projector, spiked
-from ..scalars.indices import ModelSymbol, SpikeIndex
-from ..scalars.tree import rename, summed
+from ..expressions.indices import ModelSymbol, SpikeIndex
+from ..expressions.tree import rename
+from ..model.atoms import Projector, spiked
+from ..model.forms import Form
+from ..model.options import Covariance
+from ..simplification.tidy import compact
 
 _SPIKE = SpikeIndex.called("spike")
-_FIRST, _SECOND = (sp.symbols(f"s{n} rho{n}", positive=True, cls=ModelSymbol) for n in (1, 2))
+_FIRST, _SECOND = (
+    (ModelSymbol(f"s{n}", positive=True), ModelSymbol(f"rho{n}", nonnegative=True)) for n in (1, 2)
+)
 
 
 class Mode(sp.Tuple):
@@ -99,18 +101,10 @@ class Resolvent:
     def _bias_of_kappa(self) -> sp.Expr:
         """From kappa = 1 - (p - rho tr E[Q]) / nu, where nu lacks two rows a domain."""
         own, g, rho = self.covariance, self.equivalent(None), self.rho
-        in_spikes = over_spikes(own, lambda j: rename(self.equivalent(_SPIKE), {_SPIKE: j}) - g)
+        in_spikes = own.over_spikes(lambda j: rename(self.equivalent(_SPIKE), {_SPIKE: j}) - g)
         lost_rows = 2 * own.n_domains * own.gamma**2 * (1 - rho * g)
         top = own.gamma * rho * (in_spikes + self._from_real_entries(None)) - lost_rows
         return compact(top / (1 + own.gamma * rho * self.s * own.sigma2 * g**2))
-
-
-def over_spikes(covariance: Covariance, term: Callable[[sp.Expr], sp.Expr]) -> sp.Expr:
-    count = covariance.spike_count
-    if count.is_Integer:
-        return sp.Add(*(term(sp.Integer(n)) for n in range(1, count + 1)))
-    spike = SpikeIndex.called("other", summed=True)
-    return summed(term(spike), ((spike, count),))
 
 
 def _operator(covariance: Covariance, eigenvalue: Callable[[Place], sp.Expr]) -> Form:

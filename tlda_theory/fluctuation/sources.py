@@ -8,14 +8,14 @@ from collections.abc import Hashable
 import sympy as sp
 
 from .. import spike
-from ..calculus.monomials import same
-from ..calculus.sums import opaque
-from ..calculus.terms import ZERO, Terms
-from ..calculus.tidy import compact
 from ..calculus.workspace import Workspace
-from ..forms import Inner, Leaf
-from ..layout import Covariance
-from ..scalars.named import brief
+from ..expressions.named import brief
+from ..model.forms import Inner, Leaf
+from ..model.options import Covariance
+from ..simplification.monomials import same
+from ..simplification.sums import opaque
+from ..simplification.terms import ZERO, Terms
+from ..simplification.tidy import compact
 from . import resolvent
 from . import spike as secular
 from .fresh import is_gaussian, mean_square, same_spike, shared_parts

@@ -13,16 +13,22 @@ from ..calculus.chains import Chain, Role
 from ..calculus.dimension import with_exact_traces
 from ..calculus.engine import Calculus
 from ..calculus.geometry import Pairing, Probe
-from ..calculus.sums import to_expr
-from ..calculus.terms import ZERO, Terms
 from ..calculus.vectors import Combination, Direction
-from ..calculus.words import sample_of
-from ..forms import Dimension, Form, Leaf
-from ..layout import Covariance
-from ..leaves import EstimatedDifference, SampleColumn, SampleDirection, SampleRow, SharedSignal
+from ..calculus.words import beside_own_eigenvector
+from ..expressions.named import all_nodes
+from ..expressions.tree import nodes, outline
+from ..model.atoms import (
+    EstimatedDifference,
+    SampleColumn,
+    SampleDirection,
+    SampleRow,
+    SharedSignal,
+)
+from ..model.forms import Dimension, Form, Leaf
+from ..model.options import Covariance
 from ..refusal import Refusal
-from ..scalars.named import all_nodes
-from ..scalars.tree import nodes, outline
+from ..simplification.sums import to_expr
+from ..simplification.terms import ZERO, Terms
 from . import resolvent
 from .fresh import Scatter, is_gaussian
 
@@ -66,13 +72,12 @@ class ExactCalculus(Calculus):
                 "the trace of a whole sample covariance, or of a function of it, has a variance of "
                 "order 1/p^2, and second_order has no rule for it"
             )
-        chain = (*reversed(x.chain), *y.chain)
-        scale = Terms.of(geometry.kept_share(x.leaf, y.leaf))
         left, right = (_as_row(side.leaf) for side in (x, y))
-        while chain and chain[0].is_function_of(sample_of(left)):
-            scale, chain = scale * _at_outlier(left, chain[:1]), chain[1:]
-        while chain and chain[-1].is_function_of(sample_of(right)):
-            scale, chain = scale * _at_outlier(right, chain[-1:]), chain[:-1]
+        absorbed, chain = beside_own_eigenvector(left, (*reversed(x.chain), *y.chain), right)
+        scale = Terms.of(geometry.kept_share(x.leaf, y.leaf))
+        for eigenvector, (linear, role, _) in absorbed:
+            value = linear.weights[0][1] * Outlier(eigenvector) + linear.shift
+            scale *= Terms.of(value if role is Role.PLAIN else 1 / value)
         found = self._through(left, chain, right) if chain else _basic(left, right)
         return Pairing(ZERO, scale * found)
 
@@ -113,12 +118,6 @@ class ExactCalculus(Calculus):
 
 def _as_row(leaf: Leaf) -> Leaf:
     return SampleRow(*leaf.args) if isinstance(leaf, SampleColumn) else leaf
-
-
-def _at_outlier(eigenvector: Leaf, chain: Chain) -> Terms:
-    ((linear, role, _),) = chain
-    value = linear.weights[0][1] * Outlier(eigenvector) + linear.shift
-    return Terms.of(value if role is Role.PLAIN else 1 / value)
 
 
 def _basic(x: Leaf, y: Leaf) -> Terms:

@@ -6,16 +6,16 @@ import sympy as sp
 
 from ..calculus import geometry, pencil, rules
 from ..calculus.chains import Chain, Factor, Role
-from ..calculus.sums import to_expr
 from ..calculus.vectors import Combination, Direction
 from ..calculus.words import equivalent
 from ..calculus.workspace import Trail
-from ..forms import Form, Inner, Inverse, Leaf, Plus, Product, Summed, layout_of
-from ..layout import Layout
-from ..leaves import Projector, SampleCovariance, SampleProjector, banded
-from ..scalars.families import Slot
-from ..scalars.indices import DomainIndex, band, ell, j, k, k2
-from ..scalars.tree import free_indices, outline
+from ..expressions.families import Slot
+from ..expressions.indices import DomainIndex, band, ell, j, k, k2
+from ..expressions.tree import free_indices, outline
+from ..model.atoms import Projector, SampleCovariance, SampleProjector, banded
+from ..model.forms import Form, Inner, Inverse, Leaf, Plus, Product, Summed, layout_of
+from ..model.options import Layout
+from ..simplification.sums import to_expr
 from .latex import Equation, block, defined_under
 from .scalars import PaperPrinter
 from .steps import Step
@@ -61,7 +61,7 @@ def _statements(rule: rules.Rule, subjects: list[Any], layout: Layout) -> list[E
     for kinds in sorted((sorted(pair, key=lambda x: x.text) for pair in subjects), key=str):
         x, y = _generic(kinds[0], general, j, k), _generic(kinds[-1], general, ell, k2)
         spread, based = geometry.limit_product(x, y)
-        if value := geometry.over_bands(spread) + based:
+        if value := geometry.over_bands(general, spread) + based:
             found.append((Inner(x, y), to_expr(value)))
     return found
 

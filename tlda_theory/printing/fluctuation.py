@@ -2,13 +2,13 @@
 
 import sympy as sp
 
-from ..calculus.sums import to_expr
 from ..calculus.vectors import Combination
+from ..expressions.named import definitions
+from ..expressions.tree import size
 from ..fluctuation import spike as secular
 from ..fluctuation.sources import FreshAlong, FreshPair, Sampled, Secular, Source, Tilt
-from ..forms import Inner
-from ..scalars.named import definitions
-from ..scalars.tree import size
+from ..model.forms import Inner
+from ..simplification.sums import to_expr
 from .latex import Equation, formula
 from .residue import step
 from .steps import Step

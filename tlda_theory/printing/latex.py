@@ -1,17 +1,19 @@
 """LaTeX to paste: long formulas break across lines, and every name is defined below them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import product
 from numbers import Real
 from typing import Any, NamedTuple
 
 import sympy as sp
 
-from ..forms import Row
+from ..expressions.conditions import Provided, unguarded
+from ..expressions.indices import shown
+from ..expressions.named import Definition, Named, definitions
+from ..expressions.roots import EffectiveRidge, Kappa, Root
+from ..model.forms import Row
 from ..refusal import Refusal
-from ..scalars.conditions import Provided, unguarded
-from ..scalars.named import Definition, Named, definitions
-from ..scalars.roots import Root
+from .alphabet import PLAIN, Style
 from .lines import LINE_WIDTH, broken, width
 from .scalars import PaperPrinter
 
@@ -36,12 +38,17 @@ def formula(expr: sp.Basic) -> str:
     return PaperPrinter(expr).line(expr)
 
 
-def latex(expr: object) -> str:
+def latex(expr: object, names: Mapping[Any, str] | None = None, p_over_n: bool = False) -> str:
     r"""Any expression, form, rule or derivation, in the paper's notation, for math mode.
 
     Parameters
     ----------
     expr : sympy.Expr, matrix, form, LinearRule, Derivation or SecondOrder
+    names : dict, optional
+        Your own LaTeX for a symbol, a whole family or a named quantity, as in
+        `{rho: r"\lambda", m.gamma: "c", "rho_star": r"\kappa"}`. Indices are added as subscripts.
+    p_over_n : bool
+        Whether to write p/n for gamma.
 
     Returns
     -------
@@ -52,7 +59,7 @@ def latex(expr: object) -> str:
     Raises
     ------
     Refusal
-        If `expr` is none of these.
+        If `expr` is none of these, or `names` has something that it does not hold.
 
     Examples
     --------
@@ -60,16 +67,28 @@ def latex(expr: object) -> str:
     >>> print(latex(b_j))
     \frac{\lambda_{j}}{1 + \lambda_{j}}
     """
-    if hasattr(expr, "equations"):
-        return aligned(lines(expr.equations()))
-    if hasattr(expr, "steps"):
-        return aligned(expr.steps[-1].lines)
+    letters = {_name_of(key): letter for key, letter in (names or {}).items()}
     if isinstance(expr, Row):
-        return rf"\left({formula(expr.vector)}\right)^{{\top}}"
-    if not isinstance(expr, sp.Basic | sp.MatrixBase | Real):
+        return rf"\left({latex(expr.vector, names, p_over_n)}\right)^{{\top}}"
+    if not (hasattr(expr, "equations") or isinstance(expr, sp.Basic | sp.MatrixBase | Real)):
         raise Refusal(f"latex takes an expression, a form, a rule or a derivation; got {expr!r}")
-    found = lines([("", expr)])
-    return " ".join(found[0]).strip() if len(found) == 1 else aligned(found)
+    equations = (
+        expr.equations()
+        if hasattr(expr, "equations") and not isinstance(expr, Root)
+        else [("", expr)]
+    )
+    relation = getattr(expr, "relation", "=")
+    found = lines(equations, relation, Style(letters, p_over_n), explains_measures=True)
+    is_one_line = len(found) == 1 and not hasattr(expr, "equations")
+    return " ".join(found[0]).strip() if is_one_line else aligned(found)
+
+
+def _name_of(key: Any) -> str:
+    if isinstance(key, Named):
+        return str(key.definition.name)
+    if shown(getattr(key, "indices", ())):
+        raise Refusal(f"names takes a whole family, such as {key.base}, and not its entry {key}")
+    return str(getattr(key, "name", key))
 
 
 def aligned(found: Iterable[Line], environment: str = "aligned") -> str:
@@ -77,15 +96,22 @@ def aligned(found: Iterable[Line], environment: str = "aligned") -> str:
     return f"\\begin{{{environment}}}\n{body}\n\\end{{{environment}}}"
 
 
-def lines(equations: Sequence[Equation], relation: str = "=") -> list[Line]:
+def lines(
+    equations: Sequence[Equation],
+    relation: str = "=",
+    style: Style = PLAIN,
+    explains_measures: bool = False,
+) -> list[Line]:
     """The equations, and under them the definitions that they rest on."""
     equations = [(left, sp.sympify(right, strict=True)) for left, right in equations]
     sides = [side for equation in equations for side in equation if isinstance(side, sp.Basic)]
     own = {right.definition for left, right in equations if _is_definition(left, right)}
     stated = [(x[1], x[1].body) if _is_definition(*x) else x for x in equations]
     names = defined_under(*sides)
-    printer = PaperPrinter(*sides, *(name.entry for name in names))
-    return block(printer, stated, relation, [name for name in names if name not in own])
+    printer = PaperPrinter(*sides, *(name.entry for name in names), style=style)
+    found = block(printer, stated, relation, [name for name in names if name not in own])
+    legend = printer.legend(*sides) if explains_measures else []
+    return found + [(letter, rf": \;{text}") for letter, text in zip("HM", legend)]
 
 
 def defined_under(*roots: sp.Basic) -> list[Definition]:
@@ -103,7 +129,8 @@ def block(
         equations = [(left, unguarded(x)[0] if _guards(x) else x) for left, x in equations]
     rows = [row for equation in equations for row in _statements(printer, *equation, relation)]
     rows += [Statement("", "", printer.condition([x.test for x in shared]))] if shared else []
-    rows += [row for x in names[::-1] for row in _statements(printer, x.entry, x.body, "=")]
+    for name in names[::-1]:
+        rows += _statements(printer, name.entry, _shown_body(name, names), "=")
     align = all(width(row.left) <= _ALIGNED_WIDTH for row in rows)
     found = []
     for left, sign, right in rows:
@@ -115,6 +142,14 @@ def block(
             found.append(("", f" {first}"))
         found += [("", rf"\quad {{}}{line}") for line in rest]
     return found
+
+
+def _shown_body(name: Definition, names: Sequence[Definition]) -> sp.Expr:
+    """Beside its effective ridge, kappa needs no equation of its own."""
+    for ridge in (other for other in names if isinstance(other.body, EffectiveRidge)):
+        if isinstance(name.body, Kappa) and ridge is not name and ridge.body.args == name.body.args:
+            return name.body.columns[1] / ridge.entry
+    return name.body
 
 
 def _guards(right: Any) -> tuple[sp.Expr, ...]:
@@ -141,7 +176,8 @@ def _statements(printer: PaperPrinter, left: Any, right: Any, sign: str) -> list
         unknowns[right.position - 1] = left
         equation, value = right.equations(unknowns)[right.position - 1]
         solves = f"{printer.line(equation, *sides)} = {printer.line(value)}"
-        return [Statement(head, ":", rf"\;{solves}")]
+        rows = [Statement(head, ":", rf"\;{solves}")]
+        return rows + _which_root(printer, right, unknowns) if right.position == 1 else rows
     if isinstance(right, sp.MatrixBase) and _is_wide(printer, right):
         label, rows = head or r"\cdot", []
         for row, column in product(range(right.rows), range(right.cols)):
@@ -150,13 +186,27 @@ def _statements(printer: PaperPrinter, left: Any, right: Any, sign: str) -> list
         return rows
     value, guards = unguarded(right) if isinstance(right, sp.Expr) else (right, [])
     is_cases = isinstance(value, sp.Piecewise) and not isinstance(value, Provided)
+    shared = [guard.test for guard in guards]
     rows = []
     for case, test in value.args if is_cases else [(value, sp.true)]:
-        tests = [x for x in (test, *(guard.test for guard in guards)) if x is not sp.true]
+        tests = ([] if test is sp.true else [test]) if is_cases else shared
         condition = printer.condition(tests, *sides) or r"\text{otherwise}" * is_cases
         text = printer.line(case, *sides) + (rf" \;\quad {condition}" if condition else "")
         rows.append(Statement(head, sign, text))
+    if is_cases and shared:
+        rows.append(
+            Statement("", "", printer.condition(shared, *sides).replace("if", "in each case if", 1))
+        )
     return rows
+
+
+def _which_root(printer: PaperPrinter, root: Root, unknowns: list[sp.Expr]) -> list[Statement]:
+    branch = root.branch(unknowns)
+    tests = branch.args if isinstance(branch, sp.And) else (branch,)
+    rows = [r"\text{for the root with } " + r",\; ".join(map(printer.line, tests))]
+    if isinstance(branch, sp.Lt):
+        rows.append(r"\text{which exists if 0 is outside the spectrum of what is inverted}")
+    return [Statement("", "", row) for row in rows]
 
 
 def _is_wide(printer: PaperPrinter, matrix: sp.MatrixBase) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 import sympy as sp
 
 from .. import general_spike as general
-from .. import parameters, spike
-from ..scalars.indices import SOLE
+from .. import spike
+from ..expressions.indices import SOLE
+from ..model import parameters
 from .latex import Equation, formula, lines
 from .steps import Step
 
@@ -93,7 +94,7 @@ def inverse_steps() -> list[Step]:
 def in_model_notation(expr: sp.Expr) -> sp.Expr:
     """A formula of `general_spike`, with its sums over bands ready to print as integrals."""
     band = general.band
-    share, level = parameters.share(band), parameters.level(band, SOLE)
+    share, level = parameters.share(band), parameters.family("level")(band, SOLE)
     return expr.xreplace({general.share: share, general.level: level, general.t_j: _OWN_SPIKE})
 
 

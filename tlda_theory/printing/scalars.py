@@ -8,18 +8,19 @@ from typing import Any
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
 
-from .. import parameters, spike
-from ..forms import ScalarForm, Written
-from ..notation import LATEX, Writer
-from ..scalars.conditions import Provided
-from ..scalars.families import Member, filled
-from ..scalars.functions import Indicator, Phi
-from ..scalars.indices import BASE_BAND, N_BANDS, BandIndex, Index, K, ModelSymbol
-from ..scalars.linear import Solve, SolveOverDomains
-from ..scalars.named import Named
-from ..scalars.roots import Root
-from ..scalars.tree import nodes, outline
-from .alphabet import Alphabet
+from .. import spike
+from ..expressions.conditions import Provided
+from ..expressions.families import Member, filled
+from ..expressions.functions import Indicator, Phi
+from ..expressions.indices import BASE_BAND, N_BANDS, BandIndex, Index, K, ModelSymbol
+from ..expressions.linear import Solve, SolveOverDomains
+from ..expressions.named import Named, all_nodes
+from ..expressions.roots import Root
+from ..expressions.tree import nodes, outline
+from ..model import parameters
+from ..model.forms import ScalarForm, Written
+from ..model.notation import LATEX, Writer
+from .alphabet import PLAIN, Alphabet, Style
 from .lines import LINE_WIDTH, width
 
 _ORDER = (
@@ -27,6 +28,7 @@ _ORDER = (
     *("", "R", "m"),
 )
 """The order of the factors of a product, as in the paper; "" stands for all others."""
+_CONSTANTS = (sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I)
 _MEASURES = {parameters.share: "H", parameters.signal: "M"}
 _LONG = 0.7 * LINE_WIDTH  # anything wider must stay outside braces, where lines can break
 
@@ -36,9 +38,9 @@ class PaperPrinter(LatexPrinter):
 
     printmethod = "_paper"  # the nodes' own `_latex` is for SymPy's printer
 
-    def __init__(self, *roots: sp.Basic) -> None:
+    def __init__(self, *roots: sp.Basic, style: Style = PLAIN) -> None:
         super().__init__()
-        self._alphabet = Alphabet(*roots)
+        self._alphabet = Alphabet(*roots, style=style)
         self._letters: dict[sp.Basic, Index] = {}
         self._texts: dict[sp.Basic, str] = {}
 
@@ -59,7 +61,8 @@ class PaperPrinter(LatexPrinter):
 
     def condition(self, tests: list[sp.Basic], *beside: sp.Basic) -> str:
         """ "if ... and ...", or nothing if there is no test."""
-        shown = (self.line(test, *beside) for test in dict.fromkeys(tests))
+        each = (x for test in tests for x in (test.args if isinstance(test, sp.And) else (test,)))
+        shown = (self.line(test, *beside) for test in dict.fromkeys(each))
         return r"\text{if } " + r" \;\text{and }".join(shown) if tests else ""
 
     def _print(self, expr: Any, **settings: Any) -> str:
@@ -71,14 +74,14 @@ class PaperPrinter(LatexPrinter):
                 self._texts[expr] = Writer(LATEX, self._print).text(expr)
             elif isinstance(expr, Member):
                 self._texts[expr] = self._entry(expr, sp.S.One)
-            elif isinstance(expr, Provided | Indicator):
+            elif isinstance(expr, Provided | Indicator | sp.NumberSymbol) or expr in _CONSTANTS:
                 self._texts[expr] = expr._latex(self)
             else:
                 self._texts[expr] = str(super()._print(expr))
         return self._texts[expr]
 
     def _print_Symbol(self, expr: sp.Symbol, style: str = "plain") -> str:
-        if isinstance(expr, ModelSymbol):
+        if isinstance(expr, ModelSymbol) and expr.name not in self._alphabet.chosen:
             return str(self._letters.get(expr, expr)._latex(self))
         return self._alphabet.symbol(expr.name)
 
@@ -91,7 +94,7 @@ class PaperPrinter(LatexPrinter):
         template, indices = self._alphabet.family(entry), entry.indices
         if template.endswith("^2"):
             template, power = template[:-2], 2 * power
-        if entry.family is parameters.level and isinstance(indices[0], BandIndex):
+        if entry.head == "level" and isinstance(indices[0], BandIndex):
             indices = indices[1:]  # it is the variable of integration
         return _raised(filled(template, indices, self), self._print(power))
 
@@ -101,13 +104,19 @@ class PaperPrinter(LatexPrinter):
         if not (formal and isinstance(formal[0], BandIndex)):
             return filled(template, expr.indices, self)
         band, *others = expr.indices
-        level = self._alphabet.family(parameters.level(BandIndex.called("s"), K))
+        level = self._alphabet.family(parameters.family("level")(BandIndex.called("s"), K))
         at = level if band.is_Symbol else "1" if band == BASE_BAND else f"{level}_{{{band}}}"
         return f"{filled(template, tuple(others), self)}({at})"
 
     def _print_KroneckerDelta(self, expr: sp.Expr, exp: Any = None) -> str:
         sides = sorted(expr.args, key=lambda side: (side.is_number, side.has(K), outline(side)))
         return r"\mathbf{1}_{\{" + "=".join(map(self._print, sides)) + r"\}}"
+
+    def _print_Relational(self, expr: sp.Rel) -> str:
+        """A pooled ratio 1 / x is compared with 1 as x is."""
+        if expr.rhs == 1 and expr.lhs.is_Pow and expr.lhs.exp == -1 and expr.lhs.is_positive:
+            expr = expr.reversed.func(expr.lhs.base, 1, evaluate=False)
+        return str(super()._print_Relational(expr))
 
     def _print_Equality(self, expr: sp.Eq) -> str:
         """That no index fails a test is shown as the test for all of them."""
@@ -118,7 +127,7 @@ class PaperPrinter(LatexPrinter):
         return str(self._print_Relational(expr))
 
     def _print_Root(self, expr: Root) -> str:
-        return str(expr._latex(self)) if expr.closed_form is None else self._print(expr.body)
+        return str(expr._latex(self)) if expr.closed_form is None else self._print(expr.plain_form)
 
     def _print_SolveOverDomains(self, expr: SolveOverDomains) -> str:
         matrix, vector, position = expr.args[:3]
@@ -168,6 +177,17 @@ class PaperPrinter(LatexPrinter):
                 text = self._print(integrand)
                 return rf"\int {_bracketed(text) if integrand.is_Add else text}\, d{measure}"
         return None
+
+    def legend(self, *roots: sp.Basic) -> list[str]:
+        """What the integrals are over."""
+        families = {x.family for x in all_nodes(*roots) if isinstance(x, Member)}
+        level = self._alphabet.family(parameters.family("level")(BandIndex.called("s"), K))
+        spectrum = (
+            rf"\text{{the distribution of the eigenvalues }} {level} \text{{ of }} \Sigma/\sigma^2"
+        )
+        signal = r"\text{the same, weighted by the squared coordinates of } \bar\mu"
+        lines = [spectrum, signal][: 2 if parameters.signal in families else 1]
+        return lines if families & _MEASURES.keys() else []
 
     def _print_Sum(self, expr: sp.Sum) -> str:
         if integral := self._integral(expr):
@@ -257,7 +277,7 @@ def _bracketed(text: str) -> str:
 def _raised(text: str, power: str) -> str:
     if power == "1":
         return text
-    already_raised = "^" in text or "'" in re.sub(r"_\{[^{}]*\}", "", text)
+    already_raised = "^" in text or "frac" in text or "'" in re.sub(r"_\{[^{}]*\}", "", text)
     return f"{_bracketed(text) if already_raised else text}^{{{power}}}"
 
 

@@ -21,3 +21,18 @@ class Step:
     def markdown(self) -> str:
         heading = f"**{self.rule}** *[{self.source}]*"
         return f"{heading}\n\n$${aligned(self.lines)}$$" if self.lines else heading
+
+
+class WithSteps:
+    """A derivation, which prints as its `steps` in LaTeX and in a notebook."""
+
+    @property
+    def steps(self) -> list[Step]:
+        raise NotImplementedError
+
+    def latex(self) -> str:
+        """The steps as LaTeX to paste into a document. It needs amsmath and amssymb."""
+        return "\n\n".join(step.latex() for step in self.steps)
+
+    def _repr_markdown_(self) -> str:
+        return "\n\n".join(step.markdown() for step in self.steps)

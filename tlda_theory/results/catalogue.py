@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from .. import general_spike, spike
-from ..derivation import derive
-from ..moments import SecondOrder
+from ..derivations.limits import derive
+from ..derivations.linear_rule import LinearRule
+from ..derivations.moments import SecondOrder
+from ..expressions.indices import K, j, k, k2
 from ..printing import residue
 from ..printing.latex import Equation
 from ..printing.steps import Step
-from ..rule import LinearRule
-from ..scalars.indices import K, j, k, k2
 from . import variants
 from .finite_p import finite_p
 from .paper import PaperRule, c_j, heterogeneous, homogeneous

@@ -1,12 +1,15 @@
 """What the classifiers for real data need beyond the paper's own formulas."""
 
+from functools import partial
+
 import sympy as sp
 
 from ..codegen.function import Kernel
-from ..derivation import limit
-from ..model import Model
-from ..scalars.indices import K, k, k2
+from ..derivations import limits
+from ..expressions.indices import K, k, k2
+from ..model.definition import Model
 
+limit = partial(limits.limit, short=False)
 leverage = sp.Symbol("leverage", positive=True)
 """tr(S Q) over the degrees of freedom, for Q = (S + rho I)^-1: the mean leverage of a row."""
 

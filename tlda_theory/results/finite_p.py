@@ -4,28 +4,20 @@ from functools import cached_property
 
 import sympy as sp
 
-from ..forms import trace
-from ..model import Model
-from ..moments import SecondOrder, second_order
-from ..scalars.indices import K, j
+from ..derivations.moments import SecondOrder, second_order
+from ..expressions.indices import K, j
+from ..model.definition import Model
+from ..model.forms import trace
 from .paper import heterogeneous, homogeneous
 
 
 class FiniteP:
-    """Each is a `SecondOrder`, derived when it is first used.
+    """The named results of `second_order`, each derived when it is first used.
 
-    A quantity X satisfies the central limit theorem sqrt(p) (X - limit) -> N(0, variance), and has
-    the mean limit + bias / p.
+    `outlier` and `overlap` are those of spike `j` in the target's covariance. `homogeneous` and
+    `heterogeneous` are the errors of TLDA-O and TLDA-E, with the corrected intercept. Each
+    quantity X has the mean limit + bias / p, and sqrt(p) (X - limit) tends to N(0, variance).
 
-    Attributes
-    ----------
-    outlier, overlap : SecondOrder
-        Of spike `j` in the target's own covariance.
-    homogeneous, heterogeneous : SecondOrder
-        The errors of TLDA-O and TLDA-E, with the corrected intercept.
-
-    Examples
-    --------
     >>> from tlda_theory import Model, equal, j
     >>> m = Model()
     >>> lam, gamma = m.lam[j, m.K], m.gamma[m.K]

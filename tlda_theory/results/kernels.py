@@ -2,15 +2,16 @@
 
 import sympy as sp
 
-from .. import gaussian_error, spike
-from ..calculus.equality import normal_form
+from .. import spike
 from ..calculus.estimators import in_statistics
 from ..codegen.function import Kernel
-from ..derivation import limit
-from ..model import Model
-from ..scalars.indices import K, j, k, k2
-from ..scalars.named import Definition, redefined
-from ..weights import optimal_weights, weighted
+from ..derivations import gaussian_error
+from ..derivations.limits import limit
+from ..derivations.weights import optimal_weights, weighted
+from ..expressions.indices import K, j, k, k2
+from ..expressions.named import Definition, redefined
+from ..model.definition import Model
+from ..simplification.equality import normal_form
 from .paper import CorrectedTransfer, PaperRule, heterogeneous, homogeneous
 
 _u, _A = sp.IndexedBase("u"), sp.IndexedBase("A")
@@ -35,7 +36,7 @@ def _on_any_bulk(covariance: str) -> list[sp.Expr]:
     """u, A, Omega, and the Delta_K that would give the same intercept on a white bulk."""
     m = Model(covariance=covariance, bulk="general", deviations="correlated")
     rule = CorrectedTransfer(m)
-    Omega = Definition("Omega", (k, k2), limit(rule.shared(m.mu_bar))).entry
+    Omega = Definition("Omega", (k, k2), limit(rule.shared(m.mu_bar), short=False)).entry
     return [rule.u, rule.A, Omega, rule.bias / m.w[K]]
 
 
@@ -110,10 +111,5 @@ KERNELS = [
         "error",
         "Equation (1) in the margins of (29), with `shift` added to the intercept.",
         [gaussian_error.error],
-    ),
-    Kernel(
-        "best_shift",
-        "The shift that minimises `error` when D+ + D- > 0.",
-        [gaussian_error.best_shift()],
     ),
 ]

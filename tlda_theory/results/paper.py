@@ -6,14 +6,13 @@ from functools import cached_property
 import sympy as sp
 
 from .. import spike
-from ..calculus.equality import normal_form
-from ..derivation import limit
-from ..forms import Form
-from ..leaves import SampleColumn
-from ..model import Model
-from ..rule import LinearRule
-from ..scalars.indices import K, ell, j, k, k2
-from ..scalars.named import Definition
+from ..derivations.linear_rule import LinearRule
+from ..expressions.indices import K, ell, j, k, k2
+from ..expressions.named import Definition
+from ..model.atoms import SampleColumn
+from ..model.definition import Model
+from ..model.forms import Form
+from ..simplification.equality import normal_form
 from .plug_in import Estimators, heterogeneous_plug_in, homogeneous_plug_in
 
 
@@ -26,7 +25,7 @@ class CorrectedTransfer(LinearRule):
     """Each domain's mean difference times its own, or the pooled, corrected precision."""
 
     def __init__(self, m: Model) -> None:
-        super().__init__(m.sum(lambda k: m.w[k] * m.Sigma_hat[k].inv() @ m.mu_hat[k]))
+        super().__init__(m.sum(lambda k: m.w[k] * m.Sigma_hat[k].inv() @ m.mu_hat[k]), short=False)
 
     def shrink(self, domain: sp.Expr) -> Form:
         """M_k of (67)."""
@@ -50,7 +49,7 @@ class PaperRule(CorrectedTransfer, ABC):
     @cached_property
     def Omega(self) -> sp.Expr:
         """The shared signal's part of A, before scaling."""
-        body = through(limit(self.shared(self.model.mu_bar)), self.spike_terms())
+        body = through(self._limit(self.shared(self.model.mu_bar)), self.spike_terms())
         return Definition("Omega", (k, k2), body, rf"\Omega{self.mark}_{{#1 #2}}").entry
 
     @abstractmethod
@@ -83,7 +82,9 @@ class Homogeneous(PaperRule):
     @cached_property
     def c(self) -> sp.Expr:
         """What a unit of signal along v_j adds to Omega, beyond the 1 that it adds in the bulk."""
-        return Definition("c", (j,), normal_form(limit(self.shared(self.model.v[j])) - 1)).entry
+        return Definition(
+            "c", (j,), normal_form(self._limit(self.shared(self.model.v[j])) - 1)
+        ).entry
 
     def spike_terms(self) -> sp.Expr:
         m = self.model
@@ -106,13 +107,17 @@ class Heterogeneous(PaperRule):
     def q(self) -> sp.Expr:
         """The part of domain k's shrunk signal along the target's spike l."""
         m = self.model
-        return Definition("q", (ell, k), limit(m.v[ell, K].T @ self.shrink(k) @ m.mu_bar)).entry
+        return Definition(
+            "q", (ell, k), self._limit(m.v[ell, K].T @ self.shrink(k) @ m.mu_bar)
+        ).entry
 
     @cached_property
     def C(self) -> sp.Expr:
         """The Gram matrix of Lemma 9's vectors g."""
         left, right = (SampleColumn(self.model.layout, *at) for at in ((j, k), (ell, k2)))
-        return Definition("C", (j, k, ell, k2), limit(left.T @ right), "C^{(#2,#4)}_{#1 #3}").entry
+        return Definition(
+            "C", (j, k, ell, k2), self._limit(left.T @ right), "C^{(#2,#4)}_{#1 #3}"
+        ).entry
 
     def spike_terms(self) -> sp.Expr:
         m, q, C = self.model, self.q.definition, self.C.definition

@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from ..forms import Form
-from ..model import Model
-from ..scalars.indices import K, delta, ell, j, k, k2
-from ..scalars.named import Definition
-from ..weights import optimal_weights
+from ..derivations.weights import optimal_weights
+from ..expressions.indices import K, delta, ell, j, k, k2
+from ..expressions.named import Definition
+from ..model.definition import Model
+from ..model.forms import Form
 
 
 @dataclass(frozen=True)

@@ -6,18 +6,16 @@ from functools import cached_property
 import sympy as sp
 
 from .. import spike
-from ..calculus.equality import equal, normal_form
-from ..calculus.sums import split_spike_sum, to_expr
-from ..calculus.terms import Terms
-from ..derivation import limit
-from ..forms import Form, Inner
-from ..model import Model
+from ..derivations.linear_rule import LinearRule
+from ..expressions.indices import K, delta, j, k, k2
+from ..expressions.named import Definition
+from ..expressions.tree import rename
+from ..model.definition import Model
+from ..model.forms import Form, Inner
 from ..printing.latex import Equation
-from ..rule import LinearRule
-from ..scalars.conditions import provided, unguarded
-from ..scalars.indices import K, delta, j, k, k2
-from ..scalars.named import Definition
-from ..scalars.tree import rename
+from ..simplification.equality import normal_form
+from ..simplification.fractions.vocabulary import distance
+from ..simplification.sums import split_spike_sum
 from .paper import homogeneous
 
 rho = sp.Symbol("rho", positive=True)
@@ -76,7 +74,7 @@ class OptimalShrinkage(LinearRule):
     """TLDA-O with the best t_j in place of b_j, for fixed weights and the corrected intercept."""
 
     def __init__(self) -> None:
-        self.model, self.prior = _pooled, sp.S.Half
+        self.model, self.prior, self.short = _pooled, sp.S.Half, False
 
     @staticmethod
     def direction_with(strength: Callable[[sp.Expr], sp.Expr]) -> Form:
@@ -104,7 +102,10 @@ class OptimalShrinkage(LinearRule):
         weight_sum = Definition("W", (), _pooled.sum(lambda k: _pooled.w[k]))()
         d = self.direction_with(lambda j: free[j])
         signal, variance = (
-            [part.xreplace({weight_sum.body: total}) for part in split_spike_sum(limit(form), j)]
+            [
+                part.xreplace({weight_sum.body: total})
+                for part in split_spike_sum(self._limit(form), j)
+            ]
             for form in (Inner(_pooled.mu[K], d), self._covariance(d, d))
         )
         (t,) = sp.solve((variance[1] - 2 * kappa * total * signal[1]).diff(free[j]), free[j])
@@ -156,42 +157,15 @@ class Subcritical:
 
 
 class ClassicalLDA(LinearRule):
-    """Fisher's rule on the target alone, for gamma < 1, through D = mu' Sigma^-1 mu."""
+    """Fisher's rule on the target alone, for gamma < 1."""
 
     def __init__(self) -> None:
         super().__init__(_per_domain.S[K].inv() @ _per_domain.mu_hat[K])
 
-    @cached_property
+    @property
     def D(self) -> sp.Expr:
-        m = self.model
-        return Definition("D", (), limit(m.mu[K].T @ m.Sigma[K].inv() @ m.mu[K]))()
-
-    def _through_D(self, name: str, derived: sp.Expr, latex: str = "") -> sp.Expr:
-        """Write mu_norm2 in D, upon which the spikes drop out."""
-        m, (value, guards), D = self.model, unguarded(derived), sp.Dummy()
-        slope, constant = _linear(self.D.body, m.mu_norm2)
-        compact = to_expr(Terms.of(value.subs(m.mu_norm2, (D - constant) / slope)))
-        if compact.has(sp.Sum):  # they cancel only once b is written in lambda
-            compact = to_expr(Terms.of(compact.replace(sp.Sum, lambda *_: 0)))
-        compact = compact.subs(D, self.D)
-        assert equal(compact, derived)
-        return Definition(name, (), provided(compact, guards), latex)()
-
-    @cached_property
-    def u(self) -> sp.Expr:
-        return self._through_D("u", limit(self.u_form()))
-
-    @cached_property
-    def A(self) -> sp.Expr:
-        return self._through_D("A", limit(self.variance_form))
-
-    @cached_property
-    def correction(self) -> sp.Expr:
-        return self._through_D("t_star", limit(self.correction_form), "t^{*}")
-
-    @cached_property
-    def bias(self) -> sp.Expr:
-        return self._through_D("bias", limit(self.bias_form), r"\beta")
+        """The limit of mu' Sigma^-1 mu."""
+        return distance(self.model.layout.covariance_of(K), self.model.alpha2[K])
 
 
 closed_form_weights = ClosedFormWeights()

@@ -1,0 +1,65 @@
+"""Evaluate a scalar form, given the values of its inner products and traces."""
+
+from collections.abc import Callable
+from functools import cache, reduce
+
+import numpy as np
+import sympy as sp
+from scipy.special import ndtr
+
+from tlda_numeric.interface import Array, solve_matrices
+from tlda_theory.interface import Solve, forms
+
+MEASURED = (forms.Inner, forms.Trace, forms.Dimension)
+"""The scalars that are read from a sample. All others are functions of them."""
+
+
+class ScalarValues:
+    """Each value is an array (reps,), or (1,) if all replications share it."""
+
+    def __init__(self, measured: Callable[[sp.Expr], Array]) -> None:
+        self._measured = measured
+        self._known: dict[sp.Expr, Array] = {}
+
+    def __call__(self, expr: sp.Expr) -> Array:
+        if expr not in self._known:
+            if isinstance(expr, MEASURED):
+                self._known[expr] = self._measured(expr)
+            elif expr.is_number:
+                self._known[expr] = np.array([float(expr)])
+            else:
+                self._known[expr] = function_of(expr, [self(part) for part in arguments(expr)])
+        return self._known[expr]
+
+
+def arguments(expr: sp.Expr) -> tuple[sp.Expr, ...]:
+    """The scalars that `expr` is a function of."""
+    if isinstance(expr, Solve):
+        return (*expr.args[0], *expr.args[1])
+    if isinstance(expr, sp.Piecewise):
+        return tuple(sp.ordered(expr.atoms(*MEASURED)))
+    return expr.args
+
+
+def function_of(expr: sp.Expr, values: list[Array]) -> Array:
+    """`expr`, with these values in place of its `arguments`."""
+    if expr.is_Add or expr.is_Mul:
+        return reduce(np.add if expr.is_Add else np.multiply, values)
+    if expr.is_Pow:
+        return values[0] ** values[1]
+    if isinstance(expr, Solve):
+        size = expr.args[0].rows
+        entries = np.stack(np.broadcast_arrays(*values), axis=-1)
+        matrix, vector = entries[:, :-size].reshape(-1, size, size), entries[:, -size:, None]
+        return solve_matrices(matrix, vector)[:, int(expr.args[2]) - 1, 0]
+    symbols = sp.symbols(f"x:{len(values)}", real=True)
+    if isinstance(expr, sp.Piecewise):
+        template = expr.xreplace(dict(zip(arguments(expr), symbols)))
+    else:
+        template = expr.func(*symbols)
+    return np.asarray(_compiled(symbols, template)(*np.broadcast_arrays(*values)), float)
+
+
+@cache
+def _compiled(symbols: tuple[sp.Symbol, ...], template: sp.Expr) -> Callable[..., Array]:
+    return sp.lambdify(symbols, template, [{"Phi": ndtr}, "scipy", "numpy"])

@@ -1,0 +1,5 @@
+"""`python -m tlda` runs the commands."""
+
+from .cli.main import main
+
+main()

@@ -1,1 +1,0 @@
-"""The `tlda` command: arguments, progress and printing. Heavy imports wait inside each command."""

@@ -1,0 +1,1 @@
+"""From a direction to a threshold, probabilities and an expected accuracy."""

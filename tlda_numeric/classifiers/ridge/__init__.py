@@ -1,0 +1,1 @@
+"""The direction of `TransferLDA`: ridge directions, their held-out estimates and their weights."""

@@ -1,0 +1,99 @@
+"""What the directions of a spiked rule would do on rows that they have not seen.
+
+The direction d_k = Sigma_hat^-1 mu_hat_k depends on a training row through mu_hat_k, and through
+the eigenvectors in Sigma_hat. Those lean towards the rows at the top of the spectrum, and away from
+them at the bottom. Real tables have many such spikes, so they look easier than they are.
+
+For example, with half as many features as rows, a lower spike of -0.9 has the eigenvalue 0.044,
+but new rows have the variance 0.22 along its eigenvector.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...arrays import Array
+from ...generated import formulas
+from ...rules import spiked
+from ...rules.summaries import Spectra, Summary
+from ..candidates import Candidates
+from ..domains import Domains
+
+_CHUNK_VALUES = 1 << 18
+
+
+def spiked_candidates(
+    domains: Domains, summary: Summary, spectra: Spectra
+) -> tuple[Candidates, Array]:
+    """The K directions with their evidence, and the covariance of their scores over all rows."""
+    directions = spiked.directions(summary, spectra)
+    K = len(directions)
+    step, chunks = max(1, _CHUNK_VALUES // domains.residuals.shape[1]), []
+    for c, rows in enumerate([domains.residuals] if summary.pooled else domains.blocks):
+        spikes = _spikes(summary, spectra, c, directions)
+        chunks += [spikes.unseen(rows[start : start + step]) for start in range(0, len(rows), step)]
+    scores, whitened_lengths = map(np.concatenate, zip(*chunks))
+
+    noise, excess = _mean_noise(whitened_lengths, domains.counts)
+    for k, own in enumerate(domains.slices):
+        scores[own, k] -= excess[own]
+    signals = directions @ summary.mu_hat.T - np.diag(noise.sum(axis=1) * (1 - domains.pairing))
+    candidates = Candidates(directions, np.arange(K), signals, noise, scores[domains.slices[-1]])
+    return candidates, scores.T @ scores / domains.dof.sum()
+
+
+@dataclass(frozen=True)
+class _Spikes:
+    """One fitted covariance, arranged so that a row of it can be left out in a few products.
+
+    Were the row new, its coordinate along eigenvector j would be (kept_j - lean_j x outside) times
+    what it is, where `outside` is its squared length outside the spikes.
+    """
+
+    sigma2: float
+    columns: Array  # (p, 2 K + r): the directions, their change for each unit of `outside`, vectors
+    square_weights: Array  # (r, 4): one, and b_j times the three terms of that factor's square
+
+    def unseen(self, rows: Array) -> tuple[Array, Array]:
+        """Each row's scores (n, K) and its r' Sigma_hat^-1 r (n,), as if it were new."""
+        products, lengths = rows @ self.columns, np.vecdot(rows, rows)
+        K = (self.columns.shape[1] - len(self.square_weights)) // 2
+        scores, change, along = products[:, :K], products[:, K : 2 * K], products[:, 2 * K :]
+        inside, constant, linear, quadratic = (np.square(along) @ self.square_weights).T
+        outside = np.maximum(lengths - inside, 0)
+        shrunk_away = constant + outside * (linear + outside * quadratic)
+        whitened = np.maximum(lengths - shrunk_away, 0) / self.sigma2
+        return scores + outside[:, None] * change, whitened
+
+
+def _spikes(summary: Summary, spectra: Spectra, c: int, directions: Array) -> _Spikes:
+    real = spectra.spikes[c] != 0
+    vectors, spikes = spectra.vectors[c, real], spectra.spikes[c, real]
+    sigma2, gamma = spectra.sigma2[c], spectra.gamma[c]
+    b = formulas.shrinkage(lambda_j=spikes)
+    eigenvalues = formulas.outlier(lambda_j=spikes, gamma=gamma)
+    overlaps = formulas.overlap(lambda_j=spikes, gamma=gamma)
+    new_variances = formulas.eigenvector_variance(lambda_j=spikes, a_j=overlaps)
+    # To first order, an upper eigenvector turns away from a row that is left out by this much.
+    lean = (spikes > 0) / (summary.covariances[c].dof * sigma2 * eigenvalues)
+    kept = np.where(spikes > 0, 1.0, np.sqrt(new_variances / eigenvalues))
+
+    built_on_it = summary.pooled | (np.arange(len(directions)) == c)
+    shrunk = built_on_it[:, None] * (summary.mu_hat @ vectors.T) * b / sigma2
+    unseen_directions = directions + (shrunk * (1 - kept)) @ vectors
+    columns = np.concatenate([unseen_directions, (shrunk * lean) @ vectors, vectors]).T.copy()
+    terms = [np.ones_like(b), b * kept**2, -2 * b * kept * lean, b * lean**2]
+    return _Spikes(sigma2, columns, np.transpose(terms))
+
+
+def _mean_noise(whitened_lengths: Array, counts: Array) -> tuple[Array, Array]:
+    """From r'Qr of the residuals: tr(Q Sigma) / n for each cell, (K, 2), and each row's excess.
+
+    A row meets itself in the mean of its class. The excess is how much more than most it does so.
+    """
+    sizes, dof = counts.astype(int).ravel(), np.maximum(counts - 1, 1)
+    totals = np.add.reduceat(whitened_lengths, sizes.cumsum() - sizes)
+    beyond_mean = whitened_lengths - (totals / sizes).repeat(sizes)
+    excess = beyond_mean * (np.array([1, -1]) / dof).repeat(sizes)
+    traces = totals.reshape(-1, 2) / dof
+    return np.where(counts > 1, traces, traces[:, ::-1]) / counts, excess
