@@ -149,14 +149,16 @@ def _check_is_the_papers_model(scenario: Scenario) -> None:
     beyond = {
         "bands": scenario.bands,
         "a spectrum": scenario.spectrum,
+        "covariance matrices": scenario.matrices,
+        "pooled covariances that differ": scenario.pooled and not scenario.has_one_covariance,
         "correlated deviations": scenario.correlation,
         "a single domain": scenario.K == 1,
     }
     for feature in filter(beyond.get, beyond):
         raise ValueError(
             f"this scenario has {feature}, and the paper's theorems are for a white bulk, "
-            "independent deviations and at least two domains. `simulate` takes it, and "
-            "`check_limit` checks any form in it"
+            "independent deviations and at least two domains, whose covariances are equal if they "
+            "are pooled. `check_limit` checks any form in it"
         )
     check_weights_are_determined(limits(scenario).A)
 

@@ -72,7 +72,6 @@ def test_a_file_as_people_save_it_gives_the_clean_result(tmp_path, text):
         ("[4, 2]", "4", "spikes must be a list"),
         ("[0, 1, 0, 0, 0]", "[1, 0, 0, 0, 0]", "domain 3: .*orthonormal.*directions 1 and 2"),
         ("[0, 1, 0, 0, 0]", "[0, 0.7071, 0, 0.7071]", "direction 2 has squared length"),
-        ('"per_domain"', '"pooled"', "Assumption 3.*sigma2 of domain 2"),
         ('"per_domain"', '"shared"', "covariance must be"),
         ("gamma_pos = 1\n", "gamma_pos = 0\n", "gamma_pos must be positive.*Assumption 4"),
         ("alpha2 = 1\n", "alpha2 = -1\n", "alpha2 cannot be negative"),
@@ -108,8 +107,31 @@ def test_pooling_accepts_a_flipped_direction_but_not_another():
         return Scenario([1], domains, "pooled")
 
     assert limits(pooled([-1, 0])).u == pytest.approx(limits(pooled([1])).u)
+    assert pooled([-1, 0]).has_one_covariance and not pooled([0, 1]).has_one_covariance
     with pytest.raises(ValueError, match="directions of domain 2"):
-        pooled([0, 1])
+        replace(pooled([0, 1]), bands=[Band("1/2", 2)])
+
+
+@given(scenarios(subcritical=True))
+def test_the_averaged_covariance_is_the_mean_of_the_matrices_over_all_rows(scenario):
+    def matrix(sigma2, spikes, directions):
+        V = np.array(directions, float).reshape(-1, scenario.frame)
+        return float(sigma2) * (np.eye(scenario.frame) + V.T * np.array(spikes, float) @ V)
+
+    rows = [float(1 / d.gamma_pos + 1 / d.gamma_neg) for d in scenario.domains]
+    each = [matrix(d.sigma2, d.spikes, d.directions) for d in scenario.domains]
+    sigma2, spikes, directions = replace(scenario, covariance="pooled").population.averaged
+    mean = np.average(each, axis=0, weights=rows)
+    np.testing.assert_allclose(matrix(sigma2, spikes, directions), mean, atol=1e-11)
+    np.testing.assert_allclose(directions @ directions.T, np.diag(spikes != 0), atol=1e-12)
+    assert len(spikes) == sum(scenario.spike_counts) and (np.diff(spikes) <= 0).all()
+
+
+def test_averaged_spikes_that_cancel_are_exactly_zero():
+    x, y = ["3/5", "4/5"], ["-4/5", "3/5"]
+    domains = [Domain(1, 1, 0, 1, [0.3, -0.5], [x, y]), Domain(1, 1, 0, 1, [-0.3, -0.1], [x, y])]
+    spikes = Scenario([1], domains, "pooled").population.averaged.spikes
+    assert list(spikes[:3]) == [0, 0, 0] and spikes[3] == pytest.approx(-0.3)
 
 
 @pytest.mark.parametrize(
@@ -141,7 +163,7 @@ def test_pooling_accepts_a_flipped_direction_but_not_another():
         (lambda: simulate(CLEAN, 60, n_jobs=0), "n_jobs must be"),
         (lambda: simulate(built_in("subcritical"), 60, weights="printed"), "threshold"),
         (lambda: simulate(built_in("subcritical"), 10**15), "edge of the bulk"),
-        (lambda: replace(CLEAN, covariance="pooled"), "Assumption 3"),
+        (lambda: replace(built_in("banded"), covariance="pooled"), "Assumption 3"),
     ],
 )
 def test_bad_arguments_are_named(call, message):

@@ -92,7 +92,7 @@ def design(
             f"fewer than 2 rows (Assumption 4); use p >= {np.ceil(2 * ratio):.0f}"
         )
     dof = counts.sum(axis=1) - 2
-    dof = dof.sum(keepdims=True) if scenario.pooled else dof
+    dof = dof.sum(keepdims=True) if scenario.has_one_covariance else dof
     for rank, need in zip(np.minimum(dof, p), needs):
         if need.eigenpairs > rank:
             raise ValueError(

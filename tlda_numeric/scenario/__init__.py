@@ -5,8 +5,9 @@ Whatever reads, checks or stores those parameters belongs here. `population` has
 
 from .definition import Scenario
 from .fields import Number
+from .matrices import Matrices
 from .parts import Band, Domain
 from .population import Population
 from .spectrum import Spectrum
 
-__all__ = ["Band", "Domain", "Number", "Population", "Scenario", "Spectrum"]
+__all__ = ["Band", "Domain", "Matrices", "Number", "Population", "Scenario", "Spectrum"]

@@ -6,32 +6,34 @@ from fractions import Fraction
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..arrays import Array
 from . import file
-from .assumptions import MAX_DOMAINS
+from .assumptions import MAX_DOMAINS, MAX_P, whole_number
 from .density import Profile
-from .fields import Number, Written, keyed, listed, numbers, padded
+from .fields import Number, Written, is_list, keyed, listed, numbers, padded
+from .matrices import Matrices
 from .parts import MAX_FRAME, ORTHONORMAL_TOLERANCE, Band, Domain
 from .population import Population
 from .spectrum import Spectrum, spectrum_from
 
 MAX_BANDS = 100
 
-_Part = TypeVar("_Part", Band, Domain, Spectrum)
+_Part = TypeVar("_Part", Band, Domain, Matrices, Spectrum)
 _REQUIRED_FIELDS = {
     Band: ("share", "level"),
     Domain: ("gamma_pos", "gamma_neg", "alpha2"),
+    Matrices: ("covariances",),
     Spectrum: ("eigenvalues",),
 }
 _CORRELATION_TOLERANCE = 1e-12
 
 
-@dataclass(frozen=True, init=False)
+@dataclass(frozen=True, init=False, repr=False)
 class Scenario:
     """The shared signal and the domains, of which the last is the target.
 
@@ -44,7 +46,7 @@ class Scenario:
     domains : list of Domain, or of dicts with the same fields
     covariance : {"per_domain", "pooled"}
         Whether each domain's covariance is estimated on its own (TLDA-E) or all are pooled
-        (TLDA-O), which needs them to be equal.
+        (TLDA-O). Pooled covariances may differ only if the bulk is white.
     bands : list of Band, or of dicts with the same fields
         Without any, the bulk of each covariance is white.
     correlation : K x K matrix, optional
@@ -52,6 +54,8 @@ class Scenario:
         correlation[k][l] * sqrt(alpha2_k * alpha2_l). By default they are independent.
     spectrum : dict with `eigenvalues`, optional
         The bulk's eigenvalues, in place of bands. `with_spectrum` is the usual way to set them.
+    matrices : dict with `covariances`, optional
+        Any covariance matrices, in place of spikes and bands. Use `from_matrices` to set them.
 
     Examples
     --------
@@ -68,6 +72,7 @@ class Scenario:
     bands: tuple[Band, ...]
     correlation: tuple[tuple[Number, ...], ...] | None
     spectrum: Spectrum | None
+    matrices: Matrices | None
 
     def __init__(
         self,
@@ -77,6 +82,7 @@ class Scenario:
         bands: Iterable[Band | Mapping[str, object]] = (),
         correlation: Iterable[Iterable[Written]] | None = None,
         spectrum: Spectrum | Mapping[str, object] | None = None,
+        matrices: Matrices | Mapping[str, object] | None = None,
     ) -> None:
         if covariance not in ("pooled", "per_domain"):
             raise ValueError(f'covariance must be "pooled" or "per_domain"; got {covariance!r}')
@@ -86,15 +92,89 @@ class Scenario:
             covariance=covariance,
             bands=_parts(Band, bands, MAX_BANDS),
             spectrum=None,
+            matrices=None,
         )
         if not self.domains:
             raise ValueError("a scenario needs at least one domain")
         vars(self).update(correlation=_correlation_matrix(correlation, self.K))
+        if matrices is not None:
+            self._take_matrices(_part(Matrices, matrices, "matrices"))
         if spectrum is not None:
             self._take_spectrum(_part(Spectrum, spectrum, "spectrum"))
         self._check_bands()
-        if self.pooled:
-            self._check_equal_covariances()
+        if self.pooled and self.bulk != "white" and self._first_difference:
+            raise ValueError(
+                'with bands, a spectrum or matrices, covariance = "pooled" needs one covariance '
+                f"in all domains (Assumption 3), but {self._first_difference} differs from "
+                'domain 1. Use "per_domain", whose forms can pool the samples with S_pooled'
+            )
+
+    @classmethod
+    def from_matrices(
+        cls,
+        covariances: Iterable[ArrayLike],
+        *,
+        n_pos: Iterable[int] | int,
+        n_neg: Iterable[int] | int,
+        mu: ArrayLike | None = None,
+        mu_bar: Iterable[Written] | None = None,
+        alpha2: Iterable[Written] | Written | None = None,
+        correlation: Iterable[Iterable[Written]] | None = None,
+        covariance: str = "per_domain",
+    ) -> "Scenario":
+        """A scenario with your own covariance matrices, which need not share their eigenvectors.
+
+        Matrices of size p0 stand for a family of problems. At p = N p0, each covariance has N
+        copies of its matrix on the diagonal, the signal lies in the first copy, and each class has
+        N times its rows. So p = p0 is your own problem, and a limit is its deterministic
+        equivalent. The arrays are copied.
+
+        Parameters
+        ----------
+        covariances : K matrices of size p0 x p0
+            Each is symmetric and positive semi-definite, and may be singular. The last is the
+            target's. They may have up to 5,000 rows, and 250 million entries together.
+        n_pos, n_neg : K whole numbers, or one for all domains
+            The class sizes.
+        mu : K vectors of length p0
+            Each domain's difference of class means. Give either this, or `mu_bar` and `alpha2`.
+        mu_bar : vector of length p0
+            The shared signal, from which each domain deviates at random.
+        alpha2 : K numbers, or one for all domains
+            The expected squared norm of each deviation.
+        correlation, covariance
+            As for `Scenario`. Only equal matrices can be "pooled".
+
+        Raises
+        ------
+        ValueError
+            If a matrix is too large, not finite, not symmetric or not positive semi-definite, or
+            the shapes do not match.
+
+        Examples
+        --------
+        >>> matrices, mu = [[[2, 1], [1, 1]], [[1, 0], [0, 3]]], [[1, 1], [2, -0.5]]
+        >>> Scenario.from_matrices(matrices, mu=mu, n_pos=[4, 1], n_neg=[4, 2])
+        <Scenario: 2 domains, 2 x 2 matrices, fixed deviations, covariance='per_domain'>
+        """
+        if (mu is None) == (mu_bar is None) or (mu_bar is None) != (alpha2 is None):
+            raise ValueError(
+                "give either mu, with each domain's mean difference, or both a shared signal "
+                "mu_bar and the deviations' sizes alpha2"
+            )
+        matrices = Matrices(covariances, mu)
+        K = len(matrices.covariances)
+        ratios = [
+            [
+                Fraction(matrices.size, whole_number(name, n, MAX_P))
+                for n in _for_each(name, rows, K)
+            ]
+            for name, rows in (("n_pos", n_pos), ("n_neg", n_neg))
+        ]
+        sizes = _for_each("alpha2", 0 if alpha2 is None else alpha2, K)
+        domains = [dict(zip(_REQUIRED_FIELDS[Domain], own)) for own in zip(*ratios, sizes)]
+        signal = () if mu_bar is None else mu_bar
+        return cls(signal, domains, covariance, correlation=correlation, matrices=matrices)
 
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> "Scenario":
@@ -116,6 +196,7 @@ class Scenario:
                 "band": [_fields_of(band) for band in self.bands],
                 "domain": [_fields_of(domain) for domain in self.domains],
                 "spectrum": self.spectrum and _fields_of(self.spectrum),
+                "matrices": self.matrices and self.matrices.to_table(),
             }
         )
 
@@ -162,6 +243,16 @@ class Scenario:
             raise ValueError("this scenario has a spectrum already; start from one without")
         return replace(self, spectrum=spectrum_from(spectrum, support, signal, bands))
 
+    def __repr__(self) -> str:
+        if self.matrices:
+            size = f"{self.matrices.size:,}"
+            return (
+                f"<Scenario: {self.K} domain{'s' * (self.K > 1)}, {size} x {size} matrices, "
+                f"{self.deviations} deviations, covariance={self.covariance!r}>"
+            )
+        shown = (field.name for field in fields(self) if field.name != "matrices")
+        return f"Scenario({', '.join(f'{name}={getattr(self, name)!r}' for name in shown)})"
+
     @property
     def K(self) -> int:
         """The number of domains."""
@@ -173,9 +264,26 @@ class Scenario:
         return self.covariance == "pooled"
 
     @property
+    def has_one_covariance(self) -> bool:
+        """Whether the scenario is pooled and all its covariances are equal (Assumption 3).
+
+        Forms are then those of the pooled model, and otherwise those of the per-domain one.
+        """
+        return self.pooled and not self._first_difference
+
+    @property
     def bulk(self) -> str:
-        """Either "white" or "general", as `Model(bulk=...)` takes it."""
+        """One of "white", "general" and "matrix", as `Model(bulk=...)` takes it."""
+        if self.matrices:
+            return "matrix"
         return "general" if self.bands or self.spectrum else "white"
+
+    @property
+    def deviations(self) -> str:
+        """One of "independent", "correlated" and "fixed", as `Model(deviations=...)` takes it."""
+        if self.matrices and self.matrices.mu is not None:
+            return "fixed"
+        return "correlated" if self.correlation else "independent"
 
     @property
     def spike_counts(self) -> tuple[int, ...]:
@@ -184,7 +292,9 @@ class Scenario:
 
     @property
     def frame(self) -> int:
-        """How many coordinates `mu_bar` and the spike directions list."""
+        """How many coordinates `mu_bar` and the spike directions list, or the matrices have."""
+        if self.matrices:
+            return self.matrices.size
         lengths = [len(vector) for domain in self.domains for vector in domain.directions]
         return max(len(self.mu_bar), *lengths, 1)
 
@@ -236,7 +346,7 @@ class Scenario:
     @cached_property
     def population(self) -> Population:
         """The scenario as arrays of floats."""
-        owners = self.domains[:1] if self.pooled else self.domains
+        owners = self.domains[:1] if self.has_one_covariance else self.domains
         signals = {i: band.signal for i, band in enumerate(self.bands, 1) if band.signal}
         in_bands = np.sqrt(np.array(list(signals.values()), float))
         r, frame = max(self.spike_counts), self.frame + len(signals)
@@ -252,12 +362,34 @@ class Scenario:
             levels=np.broadcast_to(levels, (len(owners), len(self.shares))),
             frame_bands=np.array([0] * self.frame + list(signals)),
             correlation=None if self.correlation is None else np.array(self.correlation, float),
+            matrices=self.matrices.covariances[: len(owners)] if self.matrices else None,
+            fixed_deviations=self.matrices.mu if self.matrices else None,
         )
+
+    def _take_matrices(self, given: Matrices) -> None:
+        if len(given.covariances) != self.K:
+            raise ValueError(
+                f"there are {len(given.covariances)} covariance matrices for {self.K} domains"
+            )
+        if self.bands or any(domain.spikes or domain.sigma2 != 1 for domain in self.domains):
+            raise ValueError(
+                "the matrices are the whole covariances, so this scenario cannot also have bands, "
+                "spikes or sigma2"
+            )
+        if given.mu is None:
+            given = given.with_shared_signal(self.mu_bar)
+        elif self.mu_bar or self.correlation or any(domain.alpha2 for domain in self.domains):
+            raise ValueError(
+                "mu fixes each domain's mean difference, so this scenario cannot also have mu_bar, "
+                "alpha2 or a correlation"
+            )
+        vars(self).update(matrices=given)
 
     def _take_spectrum(self, given: Spectrum) -> None:
         """Restate the domains relative to the base band, which the spectrum must have at 1."""
-        if self.bands:
-            raise ValueError("this scenario has bands already, so it cannot take a spectrum")
+        if self.bands or self.matrices:
+            other = "bands" if self.bands else "covariance matrices"
+            raise ValueError(f"this scenario has {other} already, so it cannot take a spectrum")
         spectrum, unit = given.rebased()
         if unit != 1:
             vars(self).update(domains=tuple(_restated(domain, unit) for domain in self.domains))
@@ -277,7 +409,13 @@ class Scenario:
                 "for the base band, at level 1. Leave one band out, and set sigma2 to its variance"
             )
 
-    def _check_equal_covariances(self) -> None:
+    @cached_property
+    def _first_difference(self) -> str | None:
+        """Where a covariance first differs from that of domain 1, if one does."""
+        if self.matrices:
+            stack = self.matrices.covariances
+            others = (k for k in range(1, self.K) if not np.array_equal(stack[k], stack[0]))
+            return next((f"the matrix of domain {k + 1}" for k in others), None)
         first = self.domains[0]
         shape = len(first.spikes), self.frame
         vectors = padded(first.directions, shape)
@@ -298,10 +436,16 @@ class Scenario:
                 field = "a band's level"
             else:
                 continue
-            raise ValueError(
-                f'covariance = "pooled" needs one covariance in all domains (Assumption 3), '
-                f'but {field} of domain {k} differs from domain 1. Use "per_domain"'
-            )
+            return f"{field} of domain {k}"
+        return None
+
+
+def _for_each(name: str, given: object, K: int) -> list[Any]:
+    """A value for each domain, from a list of them or from one for all."""
+    values = listed(name, given, MAX_DOMAINS) if is_list(given) else [given] * K
+    if len(values) != K:
+        raise ValueError(f"{name} must have {K} entries, one for each matrix; got {len(values)}")
+    return values
 
 
 def _parts(kind: type[_Part], given: object, most: int) -> tuple[_Part, ...]:
@@ -311,11 +455,12 @@ def _parts(kind: type[_Part], given: object, most: int) -> tuple[_Part, ...]:
 
 
 def _part(kind: type[_Part], given: object, name: str) -> _Part:
-    """A domain, a band or a spectrum from its table of fields; an error says which one it is in."""
+    """A part of a scenario from its table of fields; an error says which part it is in."""
     if isinstance(given, kind):
         return given
+    known = [field.name for field in fields(kind) if field.init]
     try:
-        return kind(**keyed(given, [field.name for field in fields(kind)], _REQUIRED_FIELDS[kind]))
+        return kind(**keyed(given, known, _REQUIRED_FIELDS[kind]))
     except ValueError as error:
         raise ValueError(f"{name}: {error}") from None
 

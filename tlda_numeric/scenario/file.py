@@ -11,16 +11,17 @@ from typing import Any
 from .fields import keyed
 
 MAX_SCENARIO_BYTES = 50_000_000
+MAX_BYTES_WITH_MATRICES = 1_500_000_000
 
 _REQUIRED = ("covariance", "mu_bar", "domain")
-_SINCE_VERSION = {"band": 2, "correlation": 2, "spectrum": 3}
+_SINCE_VERSION = {"band": 2, "correlation": 2, "spectrum": 3, "matrices": 3}
 _REPEATED = ("band", "domain")  # each is written as [[band]] or [[domain]]
+_SINGLE = ("spectrum", "matrices")
 
 
 def read(file: Path) -> dict[str, Any]:
     """The top-level table of a file, with known keys only, in lower case."""
-    if file.stat().st_size > MAX_SCENARIO_BYTES:
-        raise ValueError(f"a scenario file has at most {MAX_SCENARIO_BYTES:,} bytes")
+    _check_size(file)
     try:
         table = _parsed(file.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError:
@@ -49,12 +50,24 @@ def text(table: Mapping[str, Any]) -> str:
     given = {key: value for key, value in table.items() if value or key in _REQUIRED}
     version = max(_SINCE_VERSION.get(key, 1) for key in given)
     sections = [(f"[[{name}]]", part) for name in _REPEATED for part in given.pop(name, ())]
-    if "spectrum" in given:
-        sections.append(("[spectrum]", given.pop("spectrum")))
+    sections += [(f"[{name}]", given.pop(name)) for name in _SINGLE if name in given]
     lines = _lines({"version": version} | given)
     for heading, part in sections:
         lines += ["", heading, *_lines(part)]
     return "\n".join(lines) + "\n"
+
+
+def _check_size(file: Path) -> None:
+    size = file.stat().st_size
+    if size <= MAX_SCENARIO_BYTES:
+        return
+    with file.open("rb") as content:
+        has_matrices = b"\n[matrices]" in content.read(MAX_SCENARIO_BYTES)
+    if not has_matrices or size > MAX_BYTES_WITH_MATRICES:
+        raise ValueError(
+            f"a scenario file has at most {MAX_SCENARIO_BYTES:,} bytes, or "
+            f"{MAX_BYTES_WITH_MATRICES:,} with a [matrices] table"
+        )
 
 
 def _lines(table: Mapping[str, Any]) -> list[str]:
@@ -65,7 +78,7 @@ def _parsed(source: str) -> dict[str, Any]:
     try:
         return tomllib.loads(source)
     except RecursionError:
-        raise ValueError("brackets are nested too deeply; a scenario needs two at most") from None
+        raise ValueError("brackets are nested too deeply; a scenario needs three at most") from None
     except tomllib.TOMLDecodeError as error:
         place = re.search(r"line (\d+)", str(error))
         line = source.split("\n")[int(place[1]) - 1 if place else -1]
@@ -73,8 +86,12 @@ def _parsed(source: str) -> dict[str, Any]:
         raise ValueError(f"this is not valid TOML: {error}, in {line[:80]!r}{hint}") from None
 
 
-def _value(value: object) -> str:
-    if isinstance(value, tuple):
+def _value(value: object, indent: str = "") -> str:
+    if isinstance(value, list) and isinstance(value[0], list | str):  # a matrix has a row a line
+        inner = indent + "    "
+        rows = (f"'{row}'" if isinstance(row, str) else _value(row, inner) for row in value)
+        return "[\n" + "".join(f"{inner}{row},\n" for row in rows) + f"{indent}]"
+    if isinstance(value, tuple | list):
         return f"[{', '.join(map(_value, value))}]"
     quoted = isinstance(value, str) or (isinstance(value, Fraction) and value.denominator > 1)
     return f'"{value}"' if quoted else str(value)

@@ -2,21 +2,38 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array, Codes
 
 _SAME_SPAN = 1e-8  # directions are written to about ten digits
+_CANCELLED = 1e-14  # an averaged spike this small, relative to its terms, is rounding error
+
+
+class Averaged(NamedTuple):
+    """sum_k pi_k Sigma_k = sigma2 (I + sum_j spike_j x_j x_j'), for the domains' shares of rows.
+
+    There are as many spikes as all domains have together, in decreasing order. Where the rank is
+    lower, zeros stand between the positive and the negative ones, with zero rows as directions.
+    """
+
+    sigma2: float
+    spikes: Array  # (R,)
+    directions: Array  # (R, frame)
 
 
 @dataclass(frozen=True)
 class Population:
-    """K domains with C covariances (1 if pooled, else K), over B bands with the base band first.
+    """K domains with C covariances (1 if they share one, else K), over B bands, the base first.
 
     The *frame* is the coordinates in which the scenario's vectors live: the listed ones, which
     are in the base band, and then one for each band that has signal. Spikes are padded with zeros.
     With a spectrum, the signal is spread over the bands only once p is known.
+
+    With `matrices`, the frame is the first copy of their coordinates, and there is one band and no
+    spike. Given mean differences are `fixed_deviations` from a shared signal of zero.
     """
 
     mu_bar: Array  # (frame,)
@@ -29,6 +46,8 @@ class Population:
     levels: Array  # (C, B)
     frame_bands: Codes  # (frame,): the band of each coordinate
     correlation: Array | None  # (K, K), of the deviations
+    matrices: Array | None = None  # (C, frame, frame)
+    fixed_deviations: Array | None = None  # (K, frame)
 
     def __post_init__(self) -> None:
         for array in vars(self).values():
@@ -37,7 +56,35 @@ class Population:
 
     @property
     def is_white(self) -> bool:
-        return len(self.shares) == 1
+        return len(self.shares) == 1 and self.matrices is None
+
+    @property
+    def row_shares(self) -> Array:
+        """Each domain's share of all rows, pi_k."""
+        rows = (1 / self.ratios).sum(axis=1)
+        return rows / rows.sum()
+
+    @cached_property
+    def averaged(self) -> Averaged:
+        """The covariance that pooling all domains' rows estimates."""
+        if not self.is_white:
+            raise ValueError("the averaged covariance has spikes only if the bulk is white")
+        variances = self.row_shares * self.sigma2
+        return Averaged(float(variances.sum()), *self.mixed_spikes(variances / variances.sum()))
+
+    def mixed_spikes(self, weights: Array) -> tuple[Array, Array]:
+        """The spikes and directions of sum_k weight_k sum_j lambda v v', laid out as `Averaged`."""
+        count = np.count_nonzero(self.spikes) * (len(weights) // len(self.spikes))
+        by_covariance = weights.reshape(len(self.spikes), -1).sum(axis=1, keepdims=True)
+        terms = (by_covariance * self.spikes)[self.spikes != 0]
+        span, coordinates = np.linalg.qr(self.directions[self.spikes != 0].T)
+        values, vectors = np.linalg.eigh(coordinates * terms @ coordinates.T)
+        values, vectors = values[::-1], vectors.T[::-1] @ span.T
+        (kept,) = np.nonzero(np.abs(values) > _CANCELLED * np.abs(terms).sum())
+        places = np.where(values[kept] > 0, kept, kept + count - len(values))
+        spikes, directions = np.zeros(count), np.zeros((count, len(self.mu_bar)))
+        spikes[places], directions[places] = values[kept], vectors[kept]
+        return spikes, directions
 
     @property
     def gamma(self) -> Array:
@@ -75,7 +122,7 @@ class Population:
         """
         listed = np.count_nonzero(self.frame_bands == 0)
         vectors = np.vstack([self.mu_bar, self.directions.reshape(-1, len(self.mu_bar))])
-        if len(vectors) >= listed:
+        if len(vectors) >= listed or self.matrices is not None:
             return self
         short = np.hstack([np.linalg.qr(vectors[:, :listed].T).R.T, vectors[:, listed:]])
         return replace(
@@ -87,6 +134,10 @@ class Population:
 
     def deviations(self, white: Array, p: float) -> Array:
         """The delta_k (..., K, dim), from independent vectors with entries of variance 1."""
+        if self.fixed_deviations is not None:
+            fixed = np.zeros_like(white)
+            fixed[..., : len(self.mu_bar)] = self.fixed_deviations
+            return fixed
         if self.correlation is not None:
             values, axes = np.linalg.eigh(self.correlation)
             values[values < 1e-14] = 0  # the root of a rounding error would not be small

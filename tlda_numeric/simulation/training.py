@@ -137,6 +137,11 @@ def design_for_training(
     """The design whose draws `train_and_score` needs."""
     if not isinstance(scenario, Scenario):
         raise TypeError(f"expected a Scenario, such as Scenario.from_toml(path); got {scenario!r}")
+    if scenario.matrices:
+        raise ValueError(
+            "TLDA-O and TLDA-E need spiked covariances, and this scenario has matrices. To "
+            "simulate a rule on them, such as ridge_lda, use `sample`"
+        )
     if spectra not in ("known", "estimated"):
         raise ValueError(f'spectra must be "known" or "estimated"; got {spectra!r}')
     if spectra == "known":
