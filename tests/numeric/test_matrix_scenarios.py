@@ -1,4 +1,4 @@
-"""Scenarios from a user's own matrices: what they store, their files, and what bad ones are told."""
+"""Scenarios from a user's own matrices: what they store, their files, and their errors."""
 
 import pickle
 from copy import deepcopy
@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from proofs_check import audit
+from proofs_check.audit import audit
 from tlda_numeric import Band, Domain, Scenario, simulate
 from tlda_numeric.scenario import file
 
@@ -35,11 +35,8 @@ def test_a_scenario_holds_copies_that_cannot_change():
     for each in (scenario, pickle.loads(pickle.dumps(scenario, 4)), deepcopy(scenario)):
         assert each == built() and hash(each) == hash(built())
         assert not (each.matrices.covariances.flags.writeable or each.matrices.mu.flags.writeable)
-    assert (scenario.bulk, scenario.deviations, scenario.spike_counts) == (
-        "matrix",
-        "fixed",
-        (0, 0),
-    )
+    assert (scenario.bulk, scenario.deviations) == ("matrix", "fixed")
+    assert scenario.spike_counts == (0, 0)
     assert [domain.gamma_pos for domain in scenario.domains] == [Fraction(1, 2), 2]
     assert scenario not in (built(COVARIANCES[::-1]), built(mu=MU[::-1]), built(**SHARED))
 
