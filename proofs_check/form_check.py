@@ -21,20 +21,21 @@ from tlda_numeric.interface import (
 from tlda_theory import LinearRule, Refusal
 from tlda_theory.interface import is_random, scalar
 
-from .convergence.judging import judge, unsampled
+from .convergence.judging import judge, of_both_parts, unsampled
 from .convergence.ladder import TOP_POWER, Sampling
 from .convergence.measure import measure
 from .convergence.quantities import Forms
 from .convergence.verdict import Verdict
 from .long_spectra import for_coefficients, for_sampling
 from .sampled.forms import SampledForms, needs_of
+from .sampled.scalars import is_complex
 from .values import Binding, Values, limit_value
 
 
 def check_limit(
     form: sp.Expr | LinearRule,
     scenario: Scenario,
-    claim: sp.Expr | float | None = None,
+    claim: sp.Expr | complex | None = None,
     seed: int = 0,
     values: Values = None,
     *,
@@ -46,12 +47,14 @@ def check_limit(
 ) -> Verdict:
     """Simulate a scalar form as p grows, and say whether it converges to `claim`.
 
-    Under Gaussian laws p climbs to 10^14, which resolves about one part in a million.
+    Under Gaussian laws p climbs to 10^14, which resolves about one part in a million. With
+    covariance matrices of over 40 rows it stops far lower, and resolves a few percent at best.
 
     Parameters
     ----------
     form : scalar form, or LinearRule
-        A rule stands for its error on the target, with the corrected intercept.
+        A rule stands for its error on the target, with the corrected intercept. A complex form is
+        judged by its real and its imaginary part.
     scenario : Scenario
     claim : number or expression, optional
         By default, the derived limit. With a claim of your own, even a form that the calculus
@@ -68,7 +71,8 @@ def check_limit(
     Returns
     -------
     Verdict
-        Inconclusive, with the reason, if the form inverts a nearly singular operator.
+        Inconclusive, with the reason, if the form inverts a nearly singular operator, or the
+        scenario's matrices are too large.
 
     Raises
     ------
@@ -95,21 +99,27 @@ def check_limit(
     _check_is_one_number(bound, form, claimed)
     if claim is not None and is_random(claimed):
         raise Refusal(f"the claim {claimed} is itself random; claim its limit(...) instead")
-    value = float(limit_value(claimed, scenario, values))
+    value = complex(limit_value(claimed, scenario, values))
     sampling = Sampling(sampler, noise, deviations, effort)
     scenario, concrete = _prepared([form], scenario, values, 10**TOP_POWER)
+    if value.imag or is_complex(concrete[0]):
+        concrete = [part(concrete[0], evaluate=False) for part in (sp.re, sp.im)]
     measures = {"form": Forms.of(concrete)}
     try:
         interval = measure(scenario, measures, sampling, seed, n_jobs=n_jobs)["form"]
     except Unsolved as reason:
-        return unsampled(value, str(reason), 10**TOP_POWER)
-    return judge(interval, np.array([value]), ["form"])[0]
+        return unsampled(value if value.imag else value.real, str(reason), 10**TOP_POWER)
+    claims = np.array([value.real, value.imag][: len(concrete)])
+    parts = judge(interval, claims, ["form"] * len(claims))
+    # Complex coefficients may yet give a real form, as in sympy.Abs(form).
+    is_real = not (value.imag or interval.readings.values[-1][:, 1:].any())
+    return parts[0] if is_real else of_both_parts(*parts)
 
 
 def sample(
     form: sp.Expr | LinearRule | list[sp.Expr],
     scenario: Scenario,
-    p: int = 100,
+    p: int | None = None,
     reps: int = 1000,
     seed: int | None = 0,
     values: Values = None,
@@ -129,7 +139,8 @@ def sample(
         list are read from the same samples.
     scenario : Scenario
     p : int
-        Up to 10**15 under Gaussian laws. Class sizes are round(p / gamma).
+        Up to 10**15 under Gaussian laws. Class sizes are round(p / gamma). By default it is 100.
+        With covariance matrices it is a multiple of their size, and by default that size.
     reps, seed : int
     values : dict
         For the symbols that a scenario does not set, as in `{m.w: [1, 1, 1], rho: 2}`.
@@ -139,6 +150,7 @@ def sample(
     Returns
     -------
     array (reps,), or (reps, forms) for a list
+        It is complex if a form is.
 
     Raises
     ------
@@ -161,6 +173,8 @@ def sample(
     is_list = isinstance(form, list | tuple)
     forms = [_as_form(each) for each in (form if isinstance(form, list | tuple) else [form])]
     _check_is_one_number(bound, *forms)
+    if p is None:
+        p = scenario.matrices.size if scenario.matrices else 100
     scenario, concrete = _prepared(forms, scenario, values, p)
     laws = law_for("noise", noise), law_for("deviations", deviations)
     plan = design(scenario, p, needs_of(concrete, scenario), *laws)

@@ -6,6 +6,8 @@ root-mean-square distance from the claim still falls at least like p^(-1/2).
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
+from math import hypot
 
 import numpy as np
 from scipy.special import fdtri, ndtr
@@ -17,7 +19,7 @@ from .interval import Interval
 from .verdict import Status, Verdict
 
 
-def unsampled(claim: float, reason: str, p: int) -> Verdict:
+def unsampled(claim: complex, reason: str, p: int) -> Verdict:
     """The verdict on a form that the lazy sampler could not evaluate at p."""
     no_estimate = np.nan, (-np.inf, np.inf), np.inf  # and so any interval, with no resolution
     return Verdict("inconclusive", reason, claim, *no_estimate, abs(claim), "lazy", (p,), (np.nan,))
@@ -67,6 +69,26 @@ def judge(interval: Interval, claims: Array, labels: Sequence[str]) -> list[Verd
         )
         for n, label in enumerate(labels)
     ]
+
+
+def of_both_parts(real: Verdict, imaginary: Verdict) -> Verdict:
+    """The verdict on a complex form. It is refuted if either part is, and confirmed if both are."""
+    part, worst = min(
+        {"real": real, "imaginary": imaginary}.items(),
+        key=lambda item: ("refuted", "inconclusive", "confirmed").index(item[1].status),
+    )
+    claim = complex(real.claim, imaginary.claim)
+    low, high = map(complex, real.interval, imaginary.interval)
+    return replace(
+        worst,
+        reason=worst.reason + (f" (the {part} part)" if worst.status != "confirmed" else ""),
+        claim=claim,
+        estimate=complex(real.estimate, imaginary.estimate),
+        interval=(low, high),
+        resolution=abs(high - low),
+        scale=abs(claim) or worst.scale,
+        distance=tuple(map(hypot, real.distance, imaginary.distance)),
+    )
 
 
 def overall_status(interval: Interval, claims: Array) -> Status:

@@ -5,16 +5,21 @@ The top rung gives the estimate, the one below shows whether the form has settle
 are for the plot. An eigenvector at the edge of the bulk does cost more with p, and lowers the top.
 Raw rows reach a few hundred: p = 24, 72 and 216, say, with thousands of replications each.
 
+With covariance matrices, each p is a multiple of their size. If they are large, the lazy sampler
+can afford only so many copies, and the ladder is short: p = 400, 3,200 and 30,000, say.
+
 Work is planned by cost models and never by a clock, so that a seed repeats its verdict exactly.
 """
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tlda_numeric import Scenario
 from tlda_numeric.interface import (
+    MAX_COORDINATES,
     Array,
     Design,
     Law,
@@ -22,6 +27,8 @@ from tlda_numeric.interface import (
     Run,
     Seed,
     Statistic,
+    TooManyCoordinates,
+    Unsolved,
     checked_sampler,
     dense,
     design,
@@ -49,11 +56,17 @@ _FEWEST_LAZY_REPS, _LAZY_SETTLING_REPS, _LAZY_PLOTTED_REPS = 10, 8, 3
 _LAZY_CLEARANCE = 0.05  # nearer its threshold, a spike's eigenvector takes hundreds of iterations
 _LAZY_EDGE_POWERS = (2, 3, 4)
 
+_LARGEST_SMALL_MATRIX = 40  # each product opens the square of this many coordinates
+_SHORT_TOP_P, _SHORT_TOP_ENTRIES = 50_000, 12_000_000  # the latter is p times the matrices' size
+_SHORT_STEP, _FEWEST_COPIES = 9, 4
+_SHORT_SECONDS, _FEWEST_SHORT_REPS = 3.0, 16  # for the top rung
+
 _DENSE_SECONDS = 6.0  # for the top rung
 _DENSE_STEP = 3
 _LEAST_MIDDLE_P, _MOST_DENSE_P = 32, 3000
 _FEWEST_DENSE_REPS, _FAIR_DENSE_REPS, _AMPLE_DENSE_REPS, _MOST_DENSE_REPS = 40, 400, 2500, 20_000
 _MOST_OVERRUN = 60  # of the budget, before a scenario is refused
+_MOST_MATRIX_OVERRUN = 2  # large matrices are common, and their verdict should come quickly
 _CONTROL_REPS = {"reduced": 3, "lazy": 1, "dense": 1}  # for each one with raw rows
 
 
@@ -125,16 +138,25 @@ class Planner:
         self._laws = law_for("noise", sampling.noise), law_for("deviations", sampling.deviations)
         # Listed bands need room at each p. A spectrum fits any p, by its quantiles.
         self._shares = np.ones(1) if scenario.spectrum else scenario.population.shares
+        self._unit = scenario.matrices.size if scenario.matrices else 1  # each p is a multiple
         self._smooth, self._onset = smooth, onset_of(scenario.population, needs)
         self.sampler = checked_sampler(self._at(10**TOP_POWER), sampling.sampler)
 
     def ladder(self, statistic: Statistic) -> Ladder:
         if self.sampler == "reduced":
             return self._reduced()
-        return self._lazy(statistic) if self.sampler == "lazy" else self._dense()
+        if self.sampler == "dense":
+            return self._dense()
+        if self._unit <= _LARGEST_SMALL_MATRIX:
+            with suppress(TooManyCoordinates):
+                return self._lazy(statistic)
+        return self._short(statistic)
 
     def _at(self, p: float) -> Design:
-        return design(self._scenario, int(p), self._needs, *self._laws)
+        return design(self._scenario, self._whole(p), self._needs, *self._laws)
+
+    def _whole(self, p: float) -> int:
+        return -(-int(p) // self._unit) * self._unit
 
     def _feasible(self, dimensions: Sequence[float]) -> list[Design]:
         """Those of the dimensions that are large enough for the scenario."""
@@ -167,16 +189,41 @@ class Planner:
             dimensions = [widest * 10**power for power in _LAZY_EDGE_POWERS]
         else:
             dimensions = [10**power for power in range(2, TOP_POWER + 1, _POWER_STEP)]
-        # An iteration need only be finer than the rung's own spread.
-        designs = [
-            replace(rung, tolerance=min(0.1 / np.sqrt(rung.p), 1e-4))
-            for rung in _at_least_two(self._feasible(dimensions))
-        ]
+        designs = self._iterated(dimensions)
         trial = lazy_trial(statistic, designs[-1])
         fewest = _EDGE_REPS if at_edge else _FEWEST_LAZY_REPS
         affordable = np.clip(_LAZY_SECONDS / trial.seconds, fewest, _TOP_REPS)
         reps = (_LAZY_PLOTTED_REPS, _LAZY_SETTLING_REPS, round(affordable * max(self._effort, 1)))
         return self._gaussian(designs, reps, lambda _: trial.chunk_size, trial.seconds, at_edge)
+
+    def _short(self, statistic: Statistic) -> Ladder:
+        """For large matrices. The rung below the top is near enough to weigh in the estimate."""
+        affordable = self._effort * min(_SHORT_TOP_P, _SHORT_TOP_ENTRIES / self._unit)
+        copies = int(min(affordable, MAX_COORDINATES) // self._unit)
+        if copies < _FEWEST_COPIES:
+            raise self._too_large()
+        ladder = sorted({max(copies // _SHORT_STEP**n, 1) for n in range(3)})
+        designs = self._iterated([n * self._unit for n in ladder])
+        trial = lazy_trial(statistic, designs[-1])
+        seconds = _SHORT_SECONDS * self._effort
+        reps = round(np.clip(seconds / trial.seconds, _FEWEST_SHORT_REPS, _TOP_REPS))
+        counts = [_LAZY_PLOTTED_REPS, reps, reps][-len(designs) :]
+        rungs = [Run(x, "lazy", n, trial.chunk_size) for x, n in zip(designs, counts)]
+        return Ladder(tuple(rungs), self._onset.p, 1.0 if self._smooth else 0.5)
+
+    def _too_large(self) -> Unsolved:
+        return Unsolved(
+            f"a verdict needs samples with several copies of the matrices, and at size "
+            f"{self._unit:,} those would take long. Raise `effort`, or compare the claim with "
+            "`sample`, which draws your own problem"
+        )
+
+    def _iterated(self, dimensions: Sequence[float]) -> list[Design]:
+        """For the lazy sampler, whose iterations need only be finer than a rung's own spread."""
+        return [
+            replace(rung, tolerance=min(0.1 / np.sqrt(rung.p), 1e-4))
+            for rung in _at_least_two(self._feasible(dimensions))
+        ]
 
     def _gaussian(
         self,
@@ -206,7 +253,10 @@ class Planner:
         top_p = self._dense_top(budget)
         lowest, middle, top = (self._least_rounded(top_p / _DENSE_STEP**n) for n in (2, 1, 0))
         seconds = dense.seconds(self._at(top))
-        if seconds * _FEWEST_DENSE_REPS > _MOST_OVERRUN * budget:
+        overrun = seconds * _FEWEST_DENSE_REPS / budget
+        if self._scenario.matrices and overrun > _MOST_MATRIX_OVERRUN:
+            raise self._too_large()
+        if overrun > _MOST_OVERRUN:
             raise ValueError(
                 f"the dense sampler would need minutes for this scenario even at p = {top}, "
                 "because of its ratios or its frame; raise `effort` to run it all the same"
@@ -239,6 +289,8 @@ class Planner:
 
     def _least_rounded(self, least: float) -> int:
         """The p just above `least` at which rounding changes the class and band sizes least."""
+        if self._scenario.matrices:
+            return self._whole(np.ceil(least))
         ratios = self._scenario.population.ratios.ravel()
         candidates = np.arange(np.ceil(least), 1.15 * least + 7)
         sizes = candidates[:, None] * np.r_[1 / ratios, self._shares]

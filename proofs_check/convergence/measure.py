@@ -36,12 +36,12 @@ def measure(
     if planner.sampler != "dense" or needs_rows:
         return _on_their_own(planner.ladder(partial(values_of, measures)), measures, seed, n_jobs)
 
-    # The Gaussian limit comes first: if it fails, it does so quickly.
+    # The plans and the Gaussian limit come first: if they fail, they do so quickly.
     gaussian = Planner(scenario, needs, Sampling(effort=min(sampling.effort, 1)), smooth)
     statistic = partial(values_of, measures)
+    ladder = planner.ladder(statistic)
     exact_ladder = replace(gaussian.ladder(statistic), spare_factor=1)
     exact = _on_their_own(exact_ladder, measures, seed_sequence(seed, 0), n_jobs)
-    ladder = planner.ladder(statistic)
     readings = readings_on(ladder, measures, seed_sequence(seed, 1), n_jobs)
     control_ladder = ladder.with_gaussian_laws(statistic)
     controls = readings_on(control_ladder, measures, seed_sequence(seed, 2), n_jobs)

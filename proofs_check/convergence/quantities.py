@@ -9,7 +9,7 @@ from tlda_numeric.interface import Array, Draw
 from tlda_theory import Phi
 from tlda_theory.interface import Solve
 
-from ..sampled.scalars import MEASURED, arguments
+from ..sampled.scalars import MEASURED, PARTS, arguments
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class Forms:
                 smooth = False
             elif isinstance(node, sp.log) or (node.is_Pow and node.exp.is_number):
                 watched[node.args[0]] = 0
-            elif not (node.is_Add or node.is_Mul or isinstance(node, Solve)):
+            elif not (node.is_Add or node.is_Mul or isinstance(node, (Solve, *PARTS))):
                 smooth &= isinstance(node, Phi | sp.exp)
                 watched = dict.fromkeys(arguments(node), 1.0) | watched
         return cls(tuple(entries), tuple(watched), tuple(watched.values()), smooth)

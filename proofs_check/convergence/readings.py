@@ -135,6 +135,9 @@ def _precision(ladder: Ladder) -> float:
     population = top.population
     eigenvalues = np.hstack([1 + population.spikes, population.levels])
     condition = (eigenvalues.max(axis=1) / eigenvalues.min(axis=1)).max()
+    for factor in population.cholesky_factors:  # its columns' lengths follow the eigenvalues
+        if len(pivots := np.vecdot(factor.T, factor.T)[factor.any(axis=0)]):
+            condition = max(condition, pivots.max() / pivots.min())
     # The calculus takes the directions as exactly orthonormal.
     exact_gram = (population.spikes != 0)[:, None] * np.eye(population.spikes.shape[1])
     defect = np.abs(population.directions @ population.directions.mT - exact_gram).max(initial=0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -10,6 +10,8 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 Status = Literal["confirmed", "refuted", "inconclusive"]
+Value = Any
+"""A float, unless the form is complex."""
 
 _STYLES = {"confirmed": "-", "inconclusive": ":", "refuted": "--"}
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
@@ -23,10 +25,11 @@ class Verdict:
     ----------
     status : {"confirmed", "refuted", "inconclusive"}
     reason : str
-    claim, estimate : float
+    claim, estimate : float, or complex
         The claimed limit, and the form's mean at the largest p.
     interval : (float, float)
-        The range of limits that the samples allow.
+        The range of limits that the samples allow. For a complex form it is a rectangle, given by
+        its lower left and its upper right corner.
     resolution : float
         The interval's width: a claim that is wrong by this much, or more, would be refuted.
     scale : float
@@ -49,9 +52,9 @@ class Verdict:
 
     status: Status
     reason: str
-    claim: float
-    estimate: float
-    interval: tuple[float, float]
+    claim: Value
+    estimate: Value
+    interval: tuple[Value, Value]
     resolution: float
     scale: float
     sampler: str

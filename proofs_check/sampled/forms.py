@@ -4,7 +4,7 @@ A vector is read as a *word*: coefficients, operators and a last vector. Every e
 remembered, so that the signal and the variance of d = 2 (S + I)^-1 mu_hat share one solve.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache, reduce
 from typing import NamedTuple, cast
 
@@ -26,7 +26,7 @@ from tlda_numeric.interface import (
 )
 from tlda_theory.interface import Form, atoms, forms, nodes
 
-from .scalars import ScalarValues
+from .scalars import ScalarValues, is_complex
 
 Factors = tuple[Form, ...]
 """Operators, and last the vector that they act on."""
@@ -93,6 +93,10 @@ def halves(product: forms.Inner) -> tuple[Word, Word]:
         left._replace(factors=transposed + left.factors),
         right._replace(factors=right.factors[moved:]),
     )
+
+
+def _conjugated(operator: Operator) -> Callable[[Array], Array]:
+    return lambda vector: operator(vector.conj()).conj()
 
 
 class SampledForms:
@@ -195,7 +199,8 @@ class SampledForms:
                 return Explicit.outer(space, *(self.vector(word_of(side)) for side in form.args))
             case forms.PseudoInverse():
                 operator, transpose = self.operator(form.args[0]), self.operator(form.args[0].T)
-                return operators.MoorePenrose(operator, transpose, tolerance)
+                adjoint = _conjugated(transpose) if is_complex(form) else transpose
+                return operators.pseudo_inverse(operator, adjoint, tolerance)
             case forms.Inverse():
                 return operators.inverse(self.operator(form.args[0]), tolerance)
             case atoms.Identity():
@@ -208,6 +213,8 @@ class SampledForms:
                 return Explicit.outer(space, v_hat, v_hat)
             case atoms.TrueCovariance():
                 c = form.covariance_number - 1
+                if population.matrices is not None:
+                    return Explicit.on_each_copy(space, population.matrices[c])
                 return self._spiked(c, population.levels[c], population.directions[None, c])
             case atoms.CorrectedCovariance():
                 c = form.covariance_number - 1

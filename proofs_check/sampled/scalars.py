@@ -12,6 +12,8 @@ from tlda_theory.interface import Solve, forms
 
 MEASURED = (forms.Inner, forms.Trace, forms.Dimension)
 """The scalars that are read from a sample. All others are functions of them."""
+PARTS = (sp.re, sp.im, sp.conjugate)
+"""The functions of a complex scalar that are linear, and so as smooth and as large as it is."""
 
 
 class ScalarValues:
@@ -26,10 +28,15 @@ class ScalarValues:
             if isinstance(expr, MEASURED):
                 self._known[expr] = self._measured(expr)
             elif expr.is_number:
-                self._known[expr] = np.array([float(expr)])
+                self._known[expr] = np.array([complex(expr) if is_complex(expr) else float(expr)])
             else:
                 self._known[expr] = function_of(expr, [self(part) for part in arguments(expr)])
         return self._known[expr]
+
+
+def is_complex(expr: sp.Basic) -> bool:
+    """Whether a concrete form holds a number that is not real."""
+    return expr.has(sp.I) or any(x.is_number and x.is_real is False for x in expr.atoms(sp.Pow))
 
 
 def arguments(expr: sp.Expr) -> tuple[sp.Expr, ...]:
@@ -52,12 +59,14 @@ def function_of(expr: sp.Expr, values: list[Array]) -> Array:
         entries = np.stack(np.broadcast_arrays(*values), axis=-1)
         matrix, vector = entries[:, :-size].reshape(-1, size, size), entries[:, -size:, None]
         return solve_matrices(matrix, vector)[:, int(expr.args[2]) - 1, 0]
-    symbols = sp.symbols(f"x:{len(values)}", real=True)
+    is_real = not any(map(np.iscomplexobj, values))
+    symbols = sp.symbols(f"x:{len(values)}", real=is_real or None)
     if isinstance(expr, sp.Piecewise):
         template = expr.xreplace(dict(zip(arguments(expr), symbols)))
     else:
         template = expr.func(*symbols)
-    return np.asarray(_compiled(symbols, template)(*np.broadcast_arrays(*values)), float)
+    found = _compiled(symbols, template)(*np.broadcast_arrays(*values))
+    return np.broadcast_to(found, np.broadcast(*values).shape) * 1.0
 
 
 @cache

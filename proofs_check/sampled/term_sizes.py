@@ -13,7 +13,7 @@ from tlda_numeric.interface import Array, norm
 from tlda_theory.interface import forms
 
 from .forms import Factors, SampledForms, Word, halves, word_of
-from .scalars import MEASURED, ScalarValues, arguments, function_of
+from .scalars import MEASURED, PARTS, ScalarValues, arguments, function_of
 
 _STEP = 1e-6  # of a finite difference
 
@@ -36,8 +36,10 @@ class TermSizes:
             return np.abs(self._rounded(form) - self._sampled(form))
 
     def _perturbed(self, expr: sp.Expr) -> Array:
-        signs = self._space.rng.choice([-1.0, 1.0], self._space.reps)
-        return self._sampled.scalar(expr) + signs * self._precision * self._exposure(expr)
+        value = self._sampled.scalar(expr)
+        units = [1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j] if np.iscomplexobj(value) else [-1.0, 1.0]
+        signs = self._space.rng.choice(np.array(units), self._space.reps)
+        return value + signs * self._precision * self._exposure(expr)
 
     def _exposure(self, expr: sp.Expr) -> Array:
         """In x'y the error of x meets only the actual y, and that of y only the actual x."""
@@ -57,16 +59,18 @@ class TermSizes:
             left, right = halves(expr)
             return self._of_word(left) * self._of_word(right)
         if isinstance(expr, forms.Trace):
-            total = self._sampled.operator(expr.args[0]).scale @ self._space.band_sizes
+            size = self._sampled.operator(expr.args[0]).mean_size
             has_bulk = self._sampled.trace(expr.args[0]).of_bulk.any()
-            return total if has_bulk else total / self._space.p
+            return size * self._space.p if has_bulk else size
         if isinstance(expr, MEASURED) or expr.is_number:
             return np.zeros(1)
         if expr.is_Pow and expr.exp.is_negative:  # a denominator counts with its value
             return np.zeros(1)
         sizes = [self._of_scalar(part) for part in arguments(expr)]
+        if isinstance(expr, PARTS):
+            return sizes[0]
         if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_number):
-            return function_of(expr, sizes)
+            return np.abs(function_of(expr, sizes))
         values = [self._sampled.scalar(part) for part in arguments(expr)]
         moved = function_of(expr, [value + _STEP * size for value, size in zip(values, sizes)])
         return np.abs(moved - self._sampled.scalar(expr)) / _STEP
@@ -81,9 +85,8 @@ class TermSizes:
             terms = last.args if isinstance(last, forms.Plus) else ()
             size = reduce(np.maximum, [self._of_word(word_of(x)) for x in terms], np.zeros(1))
             size = np.maximum(size, norm(self._sampled.product((last,))))
-            shares = self._space.band_sizes / self._space.p
             for start in reversed(range(len(operators))):
-                gain = self._sampled.operator(operators[start]).scale @ shares
+                gain = self._sampled.operator(operators[start]).mean_size
                 size = np.maximum(gain * size, norm(self._sampled.product(factors[start:])))
             self._known[factors] = size
         return self._known[factors]

@@ -7,7 +7,8 @@ from ..arrays import Array, Codes
 from ..rules.eigen import sample_covariance
 from ..rules.summaries import SampleSpectrum, Summary
 from .design import Design, Draw, Need, class_means, colour
-from .linear_algebra.operators import Matrix
+from .linear_algebra import bulks
+from .linear_algebra.operators import Explicit, Matrix
 from .linear_algebra.space import Space
 from .noise import gaussian
 
@@ -38,9 +39,11 @@ def seconds(design: Design) -> float:
     """A rough cost of one replication on one core, by a model, so that plans repeat exactly."""
     p = float(design.p)
     total = 1e-5 + 1e-7 * p
+    matrices = design.population.matrices
+    an_entry = 1e-8 + (0 if matrices is None else 5e-11 * matrices.shape[-1])
     for rows, need in zip(design.dof, design.needs):
         if need != Need() or design.noise is not gaussian:
-            total += 1e-8 * rows * p + 2e-11 * (need != Need()) * rows * p * min(rows, p)
+            total += an_entry * rows * p + 2e-11 * (need != Need()) * rows * p * min(rows, p)
         if need.eigenpairs:
             total += min(1.5e-7 * p**2, 3e-4 + 2e-8 * min(rows, p) ** 2)
         if need.whole:
@@ -70,6 +73,8 @@ def draw(design: Design, reps: int, rng: Generator) -> Draw:
         spectrum = SampleSpectrum(dof, sigma2 * traces, sigma2 * values, vectors, need.n_top)
         covariances.append(spectrum)
         scale = sigma2 * population.levels[None, c]
+        if population.matrices is not None:
+            scale = Explicit.on_each_copy(space, population.matrices[c]).scale
         samples.append(Matrix(space, whole, scale) if need.whole else None)
     summary = Summary(p, design.counts, class_means(population, delta, noise), tuple(covariances))
     return Draw(summary, population, delta, space, tuple(samples), design.tolerance)
@@ -101,7 +106,9 @@ def _rows(design: Design, covariance: int, reps: int, space: Space) -> tuple[Arr
     row_count = len(counts) if only_means else int(counts.sum())
     rows = design.noise(space.rng, (reps * row_count, p))
     colour(rows, population.spikes[covariance], population.directions[covariance])
-    if not population.is_white:
+    if roots := design.matrix_roots:
+        rows = bulks.applied(space, roots[covariance][None], rows)
+    elif not population.is_white:
         rows *= np.sqrt(population.levels[covariance, space.bands])
     rows = rows.reshape(reps, row_count, p)
     if only_means:

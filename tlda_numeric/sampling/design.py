@@ -47,6 +47,12 @@ class Design:
     def is_gaussian(self) -> bool:
         return self.noise is gaussian and self.deviations is gaussian
 
+    @property
+    def matrix_roots(self) -> list[Array]:
+        """L with L L' = each covariance matrix. Gaussian noise cannot tell which L is taken."""
+        population = self.population
+        return population.cholesky_factors if self.noise is gaussian else population.symmetric_roots
+
     def domains_of(self, covariance: int) -> range:
         return range(len(self.counts)) if len(self.dof) == 1 else range(covariance, covariance + 1)
 
@@ -82,10 +88,15 @@ def design(
     least = max(scenario.frame, max(scenario.spike_counts) + 1)
     if scenario.spectrum:
         least = len(population.spike_span) + 1
+    if scenario.matrices and p % least:
+        raise ValueError(
+            f"p must be a multiple of {least:,}, the size of the scenario's matrices; got {p:,}"
+        )
     if p < least:
         raise ValueError(f"p = {p} is too small: the scenario's vectors need p >= {least}")
     counts = np.round(p / population.ratios)
-    for k, side in np.argwhere(counts < 2):
+    # A user's own problem may have a class of one row.
+    for k, side in np.argwhere(counts < (1 if scenario.matrices else 2)):
         field, ratio = ("gamma_pos", "gamma_neg")[side], population.ratios[k, side]
         raise ValueError(
             f"p = {p} is too small: {field} = {ratio:g} in domain {k + 1} leaves that class "
@@ -94,6 +105,8 @@ def design(
     dof = counts.sum(axis=1) - 2
     dof = dof.sum(keepdims=True) if scenario.has_one_covariance else dof
     for rank, need in zip(np.minimum(dof, p), needs):
+        if need.whole and not rank:
+            raise ValueError(f"p = {p} is too small: one row a class gives no sample covariance")
         if need.eigenpairs > rank:
             raise ValueError(
                 f"p = {p} is too small: a sample covariance of rank {rank:.0f} cannot give "

@@ -20,11 +20,13 @@ from ..arrays import Array
 from ..rules.summaries import SampleSpectrum, Summary
 from ..scenario import Population
 from .design import Design, Draw, Need, class_means
-from .linear_algebra import krylov
+from .linear_algebra import bulks, krylov
+from .linear_algebra.copies import CopiedSpace
 from .linear_algebra.operators import Explicit, Operator
 from .linear_algebra.space import (
     Basis,
     Space,
+    added,
     combination,
     inner_with_each,
     lengthened,
@@ -43,14 +45,21 @@ class LazyWishart:
         self._axes, self._columns = Basis(space), Basis(space)
 
     def __call__(self, vector: Array) -> Array:
+        if vector.dtype.kind == "c":  # W is real, and so are its axes
+            parts = [np.ascontiguousarray(part) for part in (vector.real, vector.imag)]
+            real, imaginary = (self._times(part, norm(vector)) for part in parts)
+            return added(real, np.asarray(1j * imaginary))
+        return self._times(vector, norm(vector))
+
+    def _times(self, vector: Array, size: Array) -> Array:
         if self._axes.count < min(self._dof, self._space.p):
-            self._reveal_along(vector)
+            self._reveal_along(vector, size)
         return combination(inner_with_each(self._columns.stack(), vector), self._columns.stack())
 
-    def _reveal_along(self, vector: Array) -> None:
+    def _reveal_along(self, vector: Array, size: Array) -> None:
         space, axes = self._space, self._axes
         _, unseen = axes.split(vector)
-        is_new = norm(unseen) > _ALREADY_SEEN * norm(vector)
+        is_new = norm(unseen) > _ALREADY_SEEN * size
         if not is_new.any():
             return
         if not is_new.all():  # the batch moves in step, and any new axis is a valid choice
@@ -63,17 +72,22 @@ class LazyWishart:
 
 
 class LazyCovariance(Operator):
-    """S = Sigma^(1/2) W Sigma^(1/2) / dof."""
+    """S = L W L' / dof, for a root L with L L' = Sigma."""
 
-    def __init__(self, root: Explicit, dof: float) -> None:
+    def __init__(self, root: Explicit, scale: Array, dof: float) -> None:
         self.space, self._root, self._dof = root.space, root, dof
         self._scatter = LazyWishart(self.space, dof)
-        self.scale = root.diagonal**2
-        if dof < self.space.p:  # evening out the levels would smear the eigenvalue 0
-            self.scale = np.full_like(self.scale, self.scale.mean())
+        self._transpose = Explicit(
+            self.space, bulks.transposed(root.diagonal), root.right, root.left
+        )
+        self.scale = scale
+        rank = self.space.p * root.diagonal.any(axis=1).mean()
+        if dof < rank:  # evening out the levels would smear the eigenvalue 0
+            mean = bulks.mean_size(self.space, scale) if bulks.is_block(scale) else scale.mean()
+            self.scale = Explicit.multiple(self.space, mean).diagonal
 
     def __call__(self, vector: Array) -> Array:
-        return self._root(self._scatter(self._root(vector))) / self._dof
+        return self._root(self._scatter(self._transpose(vector))) / self._dof
 
     def matrix(self) -> Array:
         raise NotImplementedError("a lazy sample covariance is never drawn whole")
@@ -81,11 +95,18 @@ class LazyCovariance(Operator):
 
 def draw(design: Design, reps: int, rng: Generator) -> Draw:
     population, K = design.population.in_own_span(), len(design.counts)
-    space = Space(design.band_sizes, population.frame_bands, reps, rng)
-    roots = [_root(population, c, space) for c in range(len(design.dof))]
-    samples = tuple(LazyCovariance(root, dof) for root, dof in zip(roots, design.dof))
+    if population.matrices is None:
+        space = Space(design.band_sizes, population.frame_bands, reps, rng)
+        roots = [_root(population, c, space) for c in range(len(design.dof))]
+        scales = [root.diagonal**2 for root in roots]
+    else:
+        space = CopiedSpace(design.p, len(population.mu_bar), reps, rng)
+        roots = [Explicit(space, root[None]) for root in design.matrix_roots]
+        scales = [Explicit.on_each_copy(space, matrix).scale for matrix in population.matrices]
+    samples = tuple(map(LazyCovariance, roots, scales, design.dof))
 
-    white_deviations = [space.gaussian() for _ in range(K)]
+    is_random = population.fixed_deviations is None
+    white_deviations = [space.gaussian() if is_random else np.zeros((reps, 0)) for _ in range(K)]
     mean_noises = [
         root(space.gaussian()) / np.sqrt(count)
         for c, root in enumerate(roots)

@@ -77,7 +77,10 @@ def checked_sampler(design: Design, asked: str) -> str:
         raise ValueError(f'sampler must be "auto", "reduced", "lazy" or "dense"; got {asked!r}')
     exact = exact_samplers(design)
     if asked not in ("auto", *exact):
-        lacks = {"reduced": "bands or whole sample covariances", "lazy": "estimated spectra"}
+        lacks = {
+            "reduced": "bands, matrices or whole sample covariances",
+            "lazy": "estimated spectra",
+        }
         raise ValueError(
             f"the {asked} sampler is exact only for Gaussian noise and deviations, and has no "
             f'{lacks[asked]}; use sampler="auto"'

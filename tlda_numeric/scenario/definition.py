@@ -163,12 +163,9 @@ class Scenario:
                 "mu_bar and the deviations' sizes alpha2"
             )
         matrices = Matrices(covariances, mu)
-        K = len(matrices.covariances)
+        K, p0 = len(matrices.covariances), matrices.size
         ratios = [
-            [
-                Fraction(matrices.size, whole_number(name, n, MAX_P))
-                for n in _for_each(name, rows, K)
-            ]
+            [Fraction(p0, whole_number(name, n, MAX_P)) for n in _for_each(name, rows, K)]
             for name, rows in (("n_pos", n_pos), ("n_neg", n_neg))
         ]
         sizes = _for_each("alpha2", 0 if alpha2 is None else alpha2, K)

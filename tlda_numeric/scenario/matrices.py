@@ -14,6 +14,7 @@ import numpy as np
 from ..arrays import Array
 from .assumptions import MAX_DOMAINS, check_range
 from .fields import floats, is_list, listed
+from .matrix_roots import rounding_of
 
 MAX_MATRIX_SIZE = 5_000
 MAX_MATRIX_ENTRIES = 250_000_000
@@ -21,7 +22,6 @@ MAX_MATRIX_ENTRIES = 250_000_000
 
 _LARGEST_LISTED = 100  # a file holds a larger matrix packed, since TOML parses numbers slowly
 _TYPED_PRECISION = 1e-9  # relative to a variance: that of entries written to ten digits
-_ROUNDING = 8 * np.finfo(float).eps  # relative to the largest variance, for each row
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -157,7 +157,7 @@ def _array(name: str, given: Any) -> Array:
 def _checked_covariance(name: str, matrix: Array) -> Array:
     """The symmetric part of a matrix that is a covariance up to rounding."""
     variances = np.abs(np.diag(matrix))
-    slack = _TYPED_PRECISION * variances + _ROUNDING * len(matrix) * variances.max()
+    slack = _TYPED_PRECISION * variances + rounding_of(matrix)
     slack = slack if slack.any() else np.full(len(matrix), np.finfo(float).tiny)
     excess = np.abs(matrix - matrix.T) - np.outer(np.sqrt(slack), np.sqrt(slack))
     i, j = np.unravel_index(excess.argmax(), excess.shape)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..arrays import Array, Codes
+from .matrix_roots import cholesky_factor, symmetric_root
 
 _SAME_SPAN = 1e-8  # directions are written to about ten digits
 _CANCELLED = 1e-14  # an averaged spike this small, relative to its terms, is rounding error
@@ -98,6 +99,15 @@ class Population:
         above = self.spikes > self.levels.max(axis=1, keepdims=True) - 1
         below = self.spikes < self.levels.min(axis=1, keepdims=True) - 1
         return above.astype(int) - below
+
+    @cached_property
+    def cholesky_factors(self) -> list[Array]:
+        """One for each of the `matrices`, if there are any."""
+        return [] if self.matrices is None else list(map(cholesky_factor, self.matrices))
+
+    @cached_property
+    def symmetric_roots(self) -> list[Array]:
+        return [] if self.matrices is None else list(map(symmetric_root, self.matrices))
 
     @cached_property
     def spike_span(self) -> Array:

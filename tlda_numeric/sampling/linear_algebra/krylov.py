@@ -3,8 +3,8 @@
 Both rest on Arnoldi's process, for a whole batch at once. It builds orthonormal v_0, v_1, ... with
 A v_t = sum_i H[i, t] v_i. Then A^-1 v_0 is nearly sum_i (H^-1)[i, 0] v_i, and the extreme
 eigenpairs of the small H give those of A. For a positive definite A these are conjugate gradients
-and Lanczos's method; the same code also serves an indefinite or asymmetric A. Both stop at a
-measured residual.
+and Lanczos's method; the same code also serves an indefinite, asymmetric or complex A. Both
+stop at a measured residual.
 """
 
 from collections.abc import Callable
@@ -61,7 +61,7 @@ class _Arnoldi:
     def square(self, reps: slice = slice(None)) -> Array:
         """H without its last row."""
         steps = len(self.columns)
-        H = np.zeros((len(self.columns[0][reps]), steps + 1, steps))
+        H = np.zeros((len(self.columns[0][reps]), steps + 1, steps), self.columns[-1].dtype)
         for t, column in enumerate(self.columns):
             H[:, : t + 2, t] = column[reps]
         return H[:, :steps]
@@ -77,6 +77,7 @@ def solve(multiply: Multiply, right_side: Array, space: Space, tolerance: float)
     least_residuals = [1.0]
     for step in range(1, MAX_STEPS + 1):
         column = arnoldi.step(finished)
+        null_vector = null_vector.astype(column.dtype, copy=False)
         steps_taken[~finished] = step
         with np.errstate(all="ignore"):
             null_vector[:, step] = -inner(null_vector[:, :step], column) / column[:, step]
@@ -101,15 +102,15 @@ def solve(multiply: Multiply, right_side: Array, space: Space, tolerance: float)
 def solve_matrices(matrices: Array, right_sides: Array) -> Array:
     """`np.linalg.solve`, which says in the user's terms that a matrix is singular."""
     try:
-        return np.asarray(np.linalg.solve(matrices, right_sides), float)
+        return np.asarray(np.linalg.solve(matrices, right_sides))
     except np.linalg.LinAlgError:
         raise singular() from None
 
 
 def singular() -> Unsolved:
     return Unsolved(
-        "the form inverts a singular operator, as S is if p exceeds its degrees of freedom. "
-        "Add a ridge, or use .pinv()"
+        "the form inverts a singular operator, as S is if p exceeds its degrees of freedom, or "
+        "if Sigma is singular. Add a ridge, or use .pinv()"
     )
 
 

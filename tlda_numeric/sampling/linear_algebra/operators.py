@@ -1,8 +1,9 @@
 """Operators on a batch's `Space`, with their sums, products, inverses and traces.
 
-Without a sample covariance, every operator of the model is `Explicit`: a number on each band plus
-a part of finite rank. Such operators are added, multiplied and inverted in closed form, at any p.
-With one, an inverse is a matrix solve if the space is dense, and otherwise a Krylov iteration.
+Without a sample covariance, every operator of the model is `Explicit`: a number on each band, or
+a matrix on each copy, plus a part of finite rank. Such operators are added, multiplied and inverted
+in closed form, at any p. With one, an inverse is a matrix solve if the space is dense, and
+otherwise a Krylov iteration.
 
 A trace is that of the operator's *bulk*, which is what remains without the parts of finite rank,
 plus what those parts add. For example, Sigma = 2 (I + 3 v v') has the bulk 2 I, so its trace is
@@ -17,24 +18,26 @@ from typing import NamedTuple
 import numpy as np
 
 from ...arrays import Array
-from . import krylov
+from . import bulks, krylov
 from .krylov import Multiply
 from .space import Space, added, combination, inner, inner_with_each, lengthened, norm
 
-_CANCELLED = 1e-14  # a sum this small, relative to its terms, is rounding error
 _CANCELLED_PROBE = 1e-11  # far below the 1e-7 of a probe's own noise, even at p = 10^14
-_SINGULAR_GROWTH = 1e13  # a solution this large, relative to its right side, is rounding error
 
 
 class Operator(ABC):
     """A p x p operator in each replication.
 
-    `scale` (reps or 1, B) is its rough, positive size on each band. It preconditions an inverse
+    `scale` is a positive bulk of roughly its size. It preconditions an inverse
     and tells how large a form's terms are, but enters no value.
     """
 
     space: Space
     scale: Array
+
+    @property
+    def mean_size(self) -> Array:
+        return bulks.mean_size(self.space, self.scale)
 
     @abstractmethod
     def __call__(self, vector: Array) -> Array:
@@ -58,7 +61,7 @@ class Operator(ABC):
 
 
 class Explicit(Operator):
-    """diagonal + sum_i left_i right_i', with `diagonal` (reps or 1, B) a number on each band."""
+    """diagonal + sum_i left_i right_i', where `diagonal` is a bulk: by bands, or in blocks."""
 
     def __init__(
         self, space: Space, diagonal: Array, left: Array | None = None, right: Array | None = None
@@ -74,6 +77,13 @@ class Explicit(Operator):
         return cls(space, np.reshape(factor, (-1, 1)) * np.ones(len(space.band_sizes)))
 
     @classmethod
+    def on_each_copy(cls, space: Space, covariance: Array) -> "Explicit":
+        """A positive semi-definite matrix, repeated along the diagonal."""
+        operator = cls(space, covariance[None])
+        operator.scale = bulks.scale_of(space, operator.diagonal, is_positive=True)
+        return operator
+
+    @classmethod
     def outer(cls, space: Space, left: Array, right: Array) -> "Explicit":
         """left right'."""
         return cls(space, np.zeros((1, len(space.band_sizes))), left[:, None], right[:, None])
@@ -81,19 +91,18 @@ class Explicit(Operator):
     @cached_property
     def scale(self) -> Array:  # type: ignore[override]
         if self.diagonal.any():
-            return np.abs(self.diagonal)
+            return bulks.scale_of(self.space, self.diagonal)
         largest = (norm(self.left) * norm(self.right)).max(axis=1, initial=0)
-        return largest[:, None] + self.diagonal
+        return largest[:, None] * np.ones(len(self.space.band_sizes))
 
     def __call__(self, vector: Array) -> Array:
-        product = vector * self.space.spread_over(self.diagonal, vector.shape[-1])
+        product = bulks.applied(self.space, self.diagonal, vector)
         if not self.rank:
             return product
         return added(product, combination(inner_with_each(self.right, vector), self.left))
 
     def matrix(self) -> Array:
-        p = self.space.length
-        matrix = self.space.spread_over(self.diagonal, p)[:, None] * np.eye(p)
+        p, matrix = self.space.length, bulks.matrix(self.space, self.diagonal)
         if not self.rank:
             return matrix
         return matrix + lengthened(self.left, p).mT @ lengthened(self.right, p)
@@ -102,38 +111,33 @@ class Explicit(Operator):
         return self
 
     def bulk(self) -> "Explicit | None":
-        return Explicit(self.space, self.diagonal) if self.diagonal.any() else None
+        if not self.diagonal.any():
+            return None
+        return Explicit(self.space, self.diagonal) if self.rank else self
 
     def trace_beyond_bulk(self, after: Multiply) -> Array:
         terms = (inner(self.right[:, i], after(self.left[:, i])) for i in range(self.rank))
         return sum(terms, np.zeros(1))
 
     def plus(self, other: "Explicit") -> "Explicit":
-        diagonal = self.diagonal + other.diagonal
-        diagonal[np.abs(diagonal) < _CANCELLED * np.abs(other.diagonal)] = 0
         left, right = _stacked(self.left, other.left), _stacked(self.right, other.right)
-        return Explicit(self.space, diagonal, left, right)
+        return Explicit(self.space, bulks.summed(self.diagonal, other.diagonal), left, right)
 
     def times(self, other: "Explicit") -> "Explicit":
-        """(D + L R')(E + M N') = D E + L (E R)' + ((D + L R') M) N'."""
-        moved = added(
-            self._on_stack(self.diagonal, other.left), _gram(other.left, self.right) @ self.left
-        )
+        """(D + L R')(E + M N') = D E + L (E'R)' + ((D + L R') M) N'."""
+        applied = partial(bulks.applied, self.space)
+        moved = added(applied(self.diagonal, other.left), _gram(other.left, self.right) @ self.left)
         left = _stacked(self.left, moved)
-        right = _stacked(self._on_stack(other.diagonal, self.right), other.right)
-        return Explicit(self.space, self.diagonal * other.diagonal, left, right)
+        right = _stacked(applied(bulks.transposed(other.diagonal), self.right), other.right)
+        return Explicit(self.space, bulks.multiplied(self.diagonal, other.diagonal), left, right)
 
     def inverse(self) -> "Explicit":
         """By Woodbury's identity."""
-        if not self.diagonal.all():
-            raise krylov.singular()
-        reciprocal = 1 / self.diagonal
-        left, right = (self._on_stack(reciprocal, stack) for stack in (self.left, self.right))
+        reciprocal = bulks.inverted(self.diagonal)
+        left = bulks.applied(self.space, reciprocal, self.left)
+        right = bulks.applied(self.space, bulks.transposed(reciprocal), self.right)
         core = np.eye(self.rank) + _gram(self.right, left)
         return Explicit(self.space, reciprocal, left, -krylov.solve_matrices(core, right))
-
-    def _on_stack(self, diagonal: Array, stack: Array) -> Array:
-        return stack * self.space.spread_over(diagonal, stack.shape[-1])[:, None]
 
 
 class Matrix(Operator):
@@ -152,7 +156,7 @@ class Matrix(Operator):
 class Sum(Operator):
     def __init__(self, terms: Sequence[Operator]) -> None:
         self.space, self._terms = terms[0].space, terms
-        self.scale = reduce(np.maximum, [term.scale for term in terms])
+        self.scale = reduce(bulks.scale_of_sum, [term.scale for term in terms])
 
     def __call__(self, vector: Array) -> Array:
         return reduce(added, [term(vector) for term in self._terms])
@@ -180,7 +184,7 @@ class Chain(Operator):
 
     def __init__(self, factors: Sequence[Operator]) -> None:
         self.space, self._factors = factors[0].space, factors
-        self.scale = reduce(np.multiply, [factor.scale for factor in factors])
+        self.scale = reduce(bulks.multiplied, [factor.scale for factor in factors])
 
     def __call__(self, vector: Array) -> Array:
         return _through(self._factors, vector)
@@ -189,7 +193,10 @@ class Chain(Operator):
         *earlier, last = self._factors
         product = last.matrix()
         for factor in reversed(earlier):
-            if isinstance(factor, Explicit) and not factor.rank:  # most often, a coefficient
+            # Most often, such a factor is a coefficient.
+            if isinstance(factor, Explicit) and not (
+                factor.rank or bulks.is_block(factor.diagonal)
+            ):
                 diagonal = self.space.spread_over(factor.diagonal, self.space.length)
                 product = diagonal[..., None] * product
             else:
@@ -220,7 +227,7 @@ class Chain(Operator):
 class _Inverse(Operator):
     def __init__(self, operator: Operator, tolerance: float) -> None:
         self.space, self._operator, self._tolerance = operator.space, operator, tolerance
-        self.scale = 1 / np.where(operator.scale > 0, operator.scale, 1)
+        self.scale = _inverse_scale(operator.scale, bulks.inverted)
 
     def __call__(self, vector: Array) -> Array:
         if self.space.is_dense:
@@ -253,27 +260,25 @@ class _Inverse(Operator):
 
     def _check_growth(self, solution: Array, right_side: Array | float) -> None:
         # Most replications: near gamma = 1, a rare one may be huge and yet right.
-        if np.mean(solution > _SINGULAR_GROWTH * right_side * self.scale.max(axis=1)) > 0.5:
+        if np.mean(solution > bulks.SINGULAR_GROWTH * right_side * bulks.largest(self.scale)) > 0.5:
             raise krylov.singular()
 
 
-class MoorePenrose(Operator):
-    """The pseudo-inverse, given the operator and its transpose."""
-
-    def __init__(self, operator: Operator, transpose: Operator, tolerance: float) -> None:
+class _MoorePenrose(Operator):
+    def __init__(self, operator: Operator, adjoint: Multiply, tolerance: float) -> None:
         self.space, self._tolerance = operator.space, tolerance
-        self._operator, self._transpose = operator, transpose
-        self.scale = 1 / np.where(operator.scale > 0, operator.scale, 1)
+        self._operator, self._adjoint = operator, adjoint
+        self.scale = _inverse_scale(operator.scale, bulks.pseudo_inverted)
 
     def __call__(self, vector: Array) -> Array:
         if self.space.is_dense:
             return inner_with_each(self.matrix(), vector)
         # Krylov's solutions lie in the range of the operator, where it can be inverted.
         solve = partial(krylov.solve, space=self.space, tolerance=self._tolerance)
-        operator, transpose = self._operator, self._transpose
-        if operator is transpose:
+        operator, adjoint = self._operator, self._adjoint
+        if operator is adjoint:
             return solve(operator, solve(operator, operator(vector)))
-        return solve(Chain([transpose, operator]), transpose(vector))
+        return solve(partial(_through, [adjoint, operator]), adjoint(vector))
 
     def matrix(self) -> Array:
         return self._matrix
@@ -289,16 +294,33 @@ class MoorePenrose(Operator):
 
     @cached_property
     def _matrix(self) -> Array:
-        symmetric = self._operator is self._transpose
-        rounding = _CANCELLED * self.space.length
-        found = np.linalg.pinv(self._operator.matrix(), rtol=rounding, hermitian=symmetric)
-        return np.asarray(found, float)
+        hermitian = self._operator is self._adjoint
+        rounding = bulks.CANCELLED * self.space.length
+        found = np.linalg.pinv(self._operator.matrix(), rtol=rounding, hermitian=hermitian)
+        return np.asarray(found)
 
 
 def inverse(operator: Operator, tolerance: float) -> Operator:
     """The inverse; `tolerance` is on the residual, if it takes an iteration."""
     explicit = operator.explicit()
-    return explicit.inverse() if explicit else _Inverse(operator, tolerance)
+    # With few copies, a part of finite rank can make up for a singular block.
+    if not explicit or (
+        operator.space.is_dense and explicit.rank and bulks.is_block(explicit.diagonal)
+    ):
+        return _Inverse(operator, tolerance)
+    return explicit.inverse()
+
+
+def pseudo_inverse(operator: Operator, adjoint: Multiply, tolerance: float) -> Operator:
+    """The Moore-Penrose inverse. `adjoint` is the conjugate transpose, or the operator itself."""
+    explicit = operator.explicit()
+    if explicit and not explicit.rank and bulks.is_block(explicit.diagonal):
+        return Explicit(operator.space, bulks.pseudo_inverted(explicit.diagonal))
+    return _MoorePenrose(operator, adjoint, tolerance)
+
+
+def _inverse_scale(scale: Array, invert_block: Multiply) -> Array:
+    return invert_block(scale) if bulks.is_block(scale) else 1 / np.where(scale > 0, scale, 1)
 
 
 class TraceParts(NamedTuple):
@@ -317,14 +339,14 @@ def trace(operator: Operator) -> TraceParts:
     """
     space, bulk = operator.space, operator.bulk()
     if bulk and (explicit := bulk.explicit()):
-        of_bulk = explicit.diagonal @ space.band_sizes
+        of_bulk = bulks.trace(space, explicit.diagonal)
     elif bulk and space.is_dense:
         return TraceParts(np.trace(operator.matrix(), axis1=1, axis2=2), np.zeros(1))
     elif bulk:
         if space.probe is None:
             space.probe = space.gaussian()
         of_bulk = inner(space.probe, bulk(space.probe))
-        of_bulk[np.abs(of_bulk) < _CANCELLED_PROBE * (bulk.scale @ space.band_sizes)] = 0
+        of_bulk[np.abs(of_bulk) < _CANCELLED_PROBE * bulk.mean_size * space.p] = 0
     else:
         of_bulk = np.zeros(1)
     return TraceParts(of_bulk, operator.trace_beyond_bulk(lambda vector: vector))

@@ -6,6 +6,8 @@ is the same in every replication has a single row.
 
 For example, with p = 10^14 and two coordinates so far, a fresh Gaussian vector is (g1, g2, c):
 two standard normals, and a new coordinate for all the rest of it, with c^2 ~ chi^2(10^14 - 2).
+
+Coordinates may be complex. `inner` is bilinear even then, while lengths and bases are Hermitian.
 """
 
 import numpy as np
@@ -59,7 +61,7 @@ def lengthened(vectors: Array, length: int) -> Array:
     """The same vectors, written with at least `length` coordinates."""
     if vectors.shape[-1] >= length:
         return vectors
-    longer = np.zeros((*vectors.shape[:-1], length))
+    longer = np.zeros((*vectors.shape[:-1], length), vectors.dtype)
     longer[..., : vectors.shape[-1]] = vectors
     return longer
 
@@ -70,11 +72,15 @@ def added(first: Array, second: Array) -> Array:
 
 def inner(first: Array, second: Array) -> Array:
     shared = min(first.shape[-1], second.shape[-1])
-    return np.vecdot(first[..., :shared], second[..., :shared])
+    return np.vecdot(first[..., :shared].conj(), second[..., :shared])
+
+
+def squared_norm(vectors: Array) -> Array:
+    return np.vecdot(vectors, vectors).real
 
 
 def norm(vectors: Array) -> Array:
-    return np.sqrt(np.vecdot(vectors, vectors))
+    return np.sqrt(squared_norm(vectors))
 
 
 def normalised(vectors: Array) -> Array:
@@ -108,11 +114,14 @@ class Basis:
 
     def append(self, vector: Array) -> None:
         self._length = max(self._length, vector.shape[-1])
+        if vector.dtype.kind == "c":
+            self._buffer = self._buffer.astype(vector.dtype, copy=False)
         reps, rows, columns = self._buffer.shape
         if self.count == rows or self._length > columns:
             rows = max(rows, self.count * 3 // 2)
             columns = max(columns, self._length * 5 // 4 + _FIRST_CAPACITY)
-            filled, self._buffer = self._buffer[:, : self.count], np.zeros((reps, rows, columns))
+            filled = self._buffer[:, : self.count]
+            self._buffer = np.zeros((reps, rows, columns), filled.dtype)
             self._buffer[:, : self.count, : filled.shape[-1]] = filled
         self._buffer[:, self.count, : vector.shape[-1]] = vector
         self.count += 1
@@ -130,13 +139,13 @@ class Basis:
 
     def remove_from(self, vector: Array, start: int = 0) -> tuple[Array, Array]:
         """One Gram-Schmidt pass against the vectors from `start` on: coefficients and remainder."""
-        coefficients = inner_with_each(self.stack(start), vector)
+        coefficients = inner_with_each(self.stack(start), vector.conj()).conj()
         return coefficients, added(vector, combination(-coefficients, self.stack(start)))
 
     def split(self, vector: Array) -> tuple[Array, Array]:
         """A vector's coefficients on this orthonormal basis, and its part outside of it."""
         coefficients, outside = self.remove_from(vector)
-        if (inner(outside, outside) < _SAFE_REMAINDER * inner(vector, vector)).any():
+        if (squared_norm(outside) < _SAFE_REMAINDER * squared_norm(vector)).any():
             correction, outside = self.remove_from(outside)
             coefficients += correction
         return coefficients, outside
