@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from .sampling.design import Design, Draw, Need, design, spike_needs
     from .sampling.design import check_has_eigenvector, colour
     from .sampling.noise import Law, Shape, gaussian, law_for
+    from .sampling.pooled_outliers import clearances
     from .sampling.replicate import Run, Seed, Statistic, replicate, replicate_all, seed_sequence
     from .sampling.replicate import checked_sampler, exact_samplers, fastest_sampler, lazy_trial
 

@@ -28,6 +28,10 @@ GAP_UNITS = 3.0
 """How far a spike must be from its threshold, and from its neighbours, in units of its own
 fluctuation. Any closer, its eigenvector mixes with others and the bias is no series in 1/p."""
 
+TIED_GAP = 1e-9
+"""Pooled outliers this close, relatively, mix at every p. The sum of their projectors settles as
+early as any other. A single one never does, which its spread shows."""
+
 FEWEST_CLASS_ROWS = 8
 """Below this, rounding a class size changes its ratio by over 6%."""
 

@@ -41,7 +41,10 @@ def seconds(design: Design) -> float:
     total = 1e-5 + 1e-7 * p
     matrices = design.population.matrices
     an_entry = 1e-8 + (0 if matrices is None else 5e-11 * matrices.shape[-1])
-    for rows, need in zip(design.dof, design.needs):
+    jobs = list(zip(design.dof, design.needs))
+    if design.pooled is not None:
+        jobs.append((design.dof.sum(), design.pooled._replace(whole=False)))
+    for rows, need in jobs:
         if need != Need() or design.noise is not gaussian:
             total += an_entry * rows * p + 2e-11 * (need != Need()) * rows * p * min(rows, p)
         if need.eigenpairs:
@@ -57,7 +60,7 @@ def draw(design: Design, reps: int, rng: Generator) -> Draw:
     delta = population.deviations(design.deviations(rng, (reps, K, p)), p)
     noise = np.empty((reps, K, 2, p))
     block = max(1, int(_BLOCK_ENTRIES // (_most_rows(design) * p)))
-    covariances, samples = [], []
+    covariances, samples, to_pool = [], [], []
     for c, need in enumerate(design.needs):
         dof, sigma2 = design.dof[c], population.sigma2[c]
         ends = []
@@ -67,6 +70,8 @@ def draw(design: Design, reps: int, rng: Generator) -> Draw:
             means, residuals = _rows(design, c, these.stop - start, space)
             noise[these, design.domains_of(c)] = np.sqrt(sigma2) * means
             ends.append(_ends(residuals, dof, need))
+            if design.pooled is not None:
+                to_pool.append(np.sqrt(sigma2) * residuals)
             if need.whole:
                 np.multiply(residuals.mT @ residuals, sigma2 / dof, out=whole[these])
         traces, values, vectors = (np.concatenate(parts) for parts in zip(*ends))
@@ -77,11 +82,22 @@ def draw(design: Design, reps: int, rng: Generator) -> Draw:
             scale = Explicit.on_each_copy(space, population.matrices[c]).scale
         samples.append(Matrix(space, whole, scale) if need.whole else None)
     summary = Summary(p, design.counts, class_means(population, delta, noise), tuple(covariances))
-    return Draw(summary, population, delta, space, tuple(samples), design.tolerance)
+    pooled = design.pooled and _pooled(to_pool, design.dof, design.pooled)
+    return Draw(summary, population, delta, space, tuple(samples), design.tolerance, pooled)
+
+
+def _pooled(residuals: list[Array], dof: Array, need: Need) -> SampleSpectrum:
+    """From each covariance's centred rows in turn, which come in equally many blocks."""
+    blocks = len(residuals) // len(dof)
+    ends = [_ends(np.hstack(residuals[n::blocks]), dof.sum(), need) for n in range(blocks)]
+    traces, values, vectors = (np.concatenate(parts) for parts in zip(*ends))
+    return SampleSpectrum(dof.sum(), traces, values, vectors, need.n_top)
 
 
 def _most_rows(design: Design) -> float:
-    return design.dof.max() + 2 * len(design.counts)
+    """Of those that are held at once. Pooling keeps all domains' rows, and joins them in a copy."""
+    rows = design.dof.max() if design.pooled is None else 2 * design.dof.sum()
+    return rows + 2 * len(design.counts)
 
 
 def _bytes(design: Design) -> float:
@@ -102,7 +118,8 @@ def _rows(design: Design, covariance: int, reps: int, space: Space) -> tuple[Arr
     population, p = design.population, design.p
     counts = design.counts[design.domains_of(covariance)].astype(int).ravel()
     # A mean of Gaussian rows is one Gaussian row, which is enough if only the means are read.
-    only_means = design.needs[covariance] == Need() and design.noise is gaussian
+    reads_rows = design.needs[covariance] != Need() or design.pooled is not None
+    only_means = not reads_rows and design.noise is gaussian
     row_count = len(counts) if only_means else int(counts.sum())
     rows = design.noise(space.rng, (reps * row_count, p))
     colour(rows, population.spikes[covariance], population.directions[covariance])
@@ -116,7 +133,7 @@ def _rows(design: Design, covariance: int, reps: int, space: Space) -> tuple[Arr
     else:
         classes = np.split(rows, np.cumsum(counts)[:-1], axis=1)
         means = np.stack([np.ones(count) @ x / count for count, x in zip(counts, classes)], axis=1)
-        if design.needs[covariance] != Need():
+        if reads_rows:
             for side, own in enumerate(classes):
                 own -= means[:, side, None]
     return means.reshape(reps, -1, 2, p), rows

@@ -1,13 +1,13 @@
 """A scenario at one dimension p, and what a sampler draws for it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import Array
 from ..rules.linear import gaussian_error
-from ..rules.summaries import Spectra, Summary
+from ..rules.summaries import SampleSpectrum, Spectra, Summary
 from ..scenario import Population, Scenario
 from ..scenario.assumptions import MAX_P, whole_number
 from .finite_spectrum import at_dimension
@@ -31,7 +31,10 @@ class Need(NamedTuple):
 
 @dataclass(frozen=True)
 class Design:
-    """Class sizes (K, 2), band sizes (B,), and each covariance's degrees of freedom and needs."""
+    """Class sizes (K, 2), band sizes (B,), and each covariance's degrees of freedom and needs.
+
+    `pooled` is what is needed of the pooled sample covariance, where the domains have their own.
+    """
 
     population: Population
     p: int
@@ -42,6 +45,7 @@ class Design:
     noise: Law = gaussian
     deviations: Law = gaussian
     tolerance: float = TOLERANCE  # of the lazy sampler's iterations
+    pooled: Need | None = None
 
     @property
     def is_gaussian(self) -> bool:
@@ -58,10 +62,13 @@ class Design:
 
 
 def spike_needs(scenario: Scenario, extra: int = 0) -> tuple[Need, ...]:
-    """An eigenpair for each spike, and `extra` more at each end."""
-    return tuple(
+    """An eigenpair for each spike of the scenario's classifier, and `extra` more at each end."""
+    population, unused = scenario.population, 0
+    if scenario.pooled and not scenario.has_one_covariance:
+        population, unused = population.as_pooled(), scenario.K
+    return (Need(),) * unused + tuple(
         Need(int((sides > 0).sum()) + extra, int((sides < 0).sum()) + extra)
-        for sides in scenario.population.sides
+        for sides in population.sides
     )
 
 
@@ -83,7 +90,10 @@ def design(
     noise: Law = gaussian,
     deviations: Law = gaussian,
 ) -> Design:
-    """Class sizes are round(p / gamma). Raises if p is too small for the scenario."""
+    """Class sizes are round(p / gamma). Raises if p is too small for the scenario.
+
+    There is a need for each covariance, and there may be a last one for their pooled sample.
+    """
     p, population = whole_number("p", p, MAX_P), scenario.population
     least = max(scenario.frame, max(scenario.spike_counts) + 1)
     if scenario.spectrum:
@@ -104,7 +114,7 @@ def design(
         )
     dof = counts.sum(axis=1) - 2
     dof = dof.sum(keepdims=True) if scenario.has_one_covariance else dof
-    for rank, need in zip(np.minimum(dof, p), needs):
+    for rank, need in zip(np.minimum([*dof, dof.sum()], p), needs):
         if need.whole and not rank:
             raise ValueError(f"p = {p} is too small: one row a class gives no sample covariance")
         if need.eigenpairs > rank:
@@ -116,7 +126,8 @@ def design(
         population, band_sizes = at_dimension(population, scenario.spectrum, p)
     else:
         band_sizes = _band_sizes(scenario, p)
-    return Design(population, p, counts, band_sizes, dof, needs, noise, deviations)
+    own, pooled = needs[: len(dof)], needs[-1] if len(needs) > len(dof) else None
+    return Design(population, p, counts, band_sizes, dof, own, noise, deviations, pooled=pooled)
 
 
 def _band_sizes(scenario: Scenario, p: int) -> Array:
@@ -142,7 +153,8 @@ class Draw:
     """A batch of samples, with the truth that only checks and scoring may read.
 
     The true class means are +-(mu_bar + delta)/2. `samples` holds each sample covariance that was
-    needed whole, and `tolerance` is for any iteration with them.
+    needed whole, and `tolerance` is for any iteration with them. `pooled` holds the ends of the
+    pooled sample covariance, if the design asked for them.
     """
 
     summary: Summary
@@ -151,6 +163,14 @@ class Draw:
     space: Space
     samples: tuple[Operator | None, ...] = ()
     tolerance: float = TOLERANCE
+    pooled: SampleSpectrum | None = None
+
+    def as_pooled(self) -> "Draw":
+        """As TLDA-O sees it: with the pooled sample, and the averaged covariance for the truth."""
+        if self.pooled is None:
+            raise TypeError("this draw has no pooled sample covariance")
+        summary = replace(self.summary, covariances=(self.pooled,))
+        return Draw(summary, self.population.as_pooled(), self.delta, self.space)
 
     def lifted(self, vectors: Array) -> Array:
         """Vectors of the scenario's frame, in the coordinates of this draw."""

@@ -19,7 +19,8 @@ from numpy.random import Generator
 from ..arrays import Array
 from ..rules.summaries import SampleSpectrum, Summary
 from ..scenario import Population
-from .design import Design, Draw, Need, class_means
+from . import pooled_ends
+from .design import Design, Draw, class_means
 from .linear_algebra import bulks, krylov
 from .linear_algebra.copies import CopiedSpace
 from .linear_algebra.operators import Explicit, Operator
@@ -112,10 +113,14 @@ def draw(design: Design, reps: int, rng: Generator) -> Draw:
         for c, root in enumerate(roots)
         for count in design.counts[design.domains_of(c)].ravel()
     ]
+    needs = list(design.needs)
     ends = [
-        _ends(sample, directions, need, design.tolerance)
-        for sample, directions, need in zip(samples, population.directions, design.needs)
+        krylov.end_eigenpairs(sample, start[None], *need[:2], space, design.tolerance)
+        for sample, start, need in zip(samples, population.directions.sum(axis=1), needs)
     ]
+    if design.pooled is not None:
+        needs.append(design.pooled)
+        ends.append(pooled_ends.draw_ends(samples, population, design, design.pooled))
 
     def stacked(vectors: list[Array]) -> Array:
         return np.stack([lengthened(vector, space.length) for vector in vectors], axis=1)
@@ -123,12 +128,13 @@ def draw(design: Design, reps: int, rng: Generator) -> Draw:
     delta = population.deviations(stacked(white_deviations), design.p)
     means = class_means(population, delta, stacked(mean_noises).reshape(reps, K, 2, -1))
     no_trace = np.full(reps, np.nan)
-    covariances = tuple(
+    spectra = tuple(
         SampleSpectrum(dof, no_trace, values, lengthened(vectors, space.length), need.n_top)
-        for dof, (values, vectors), need in zip(design.dof, ends, design.needs)
+        for dof, (values, vectors), need in zip([*design.dof, design.dof.sum()], ends, needs)
     )
-    summary = Summary(design.p, design.counts, means, covariances)
-    return Draw(summary, population, delta, space, samples, design.tolerance)
+    summary = Summary(design.p, design.counts, means, spectra[: len(samples)])
+    pooled = design.pooled and spectra[-1]
+    return Draw(summary, population, delta, space, samples, design.tolerance, pooled)
 
 
 def _root(population: Population, covariance: int, space: Space) -> Explicit:
@@ -137,13 +143,3 @@ def _root(population: Population, covariance: int, space: Space) -> Explicit:
     stretch = sigma * (np.sqrt(1 + population.spikes[covariance]) - 1)
     diagonal = sigma * np.sqrt(population.levels[covariance])
     return Explicit(space, diagonal[None], (stretch[:, None] * directions)[None], directions[None])
-
-
-def _ends(
-    sample: LazyCovariance, directions: Array, need: Need, tolerance: float
-) -> tuple[Array, Array]:
-    space = sample.space
-    if not need.eigenpairs:
-        return np.empty((space.reps, 0)), np.empty((space.reps, 0, 0))
-    along_spikes = directions.sum(axis=0)[None]
-    return krylov.end_eigenpairs(sample, along_spikes, need.n_top, need.n_bottom, space, tolerance)

@@ -65,9 +65,13 @@ def exact_samplers(design: Design) -> list[str]:
     """Those that can draw the design. Where p is large, the first is the fastest."""
     if not design.is_gaussian:
         return ["dense"]
-    outliers = (design.population.sides != 0).sum(axis=1)
+    population = design.population
+    outliers = (population.sides != 0).sum(axis=1)
     beyond_spikes = any(need.eigenpairs > most for need, most in zip(design.needs, outliers))
-    is_reducible = design.population.is_white and not any(need.whole for need in design.needs)
+    is_reducible = population.is_white and not any(need.whole for need in design.needs)
+    if design.pooled is not None:
+        beyond_spikes |= design.pooled.eigenpairs > len(np.flatnonzero(population.averaged.spikes))
+        is_reducible = False
     return ["reduced"] * is_reducible + ["lazy"] * (not beyond_spikes) + ["dense"]
 
 
@@ -78,7 +82,7 @@ def checked_sampler(design: Design, asked: str) -> str:
     exact = exact_samplers(design)
     if asked not in ("auto", *exact):
         lacks = {
-            "reduced": "bands, matrices or whole sample covariances",
+            "reduced": "bands, matrices, pooled unequal domains or whole sample covariances",
             "lazy": "estimated spectra",
         }
         raise ValueError(

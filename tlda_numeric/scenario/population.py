@@ -65,13 +65,27 @@ class Population:
         rows = (1 / self.ratios).sum(axis=1)
         return rows / rows.sum()
 
+    @property
+    def pooled_gamma(self) -> float:
+        """p over the number of all rows."""
+        return float(1 / (1 / self.ratios).sum())
+
     @cached_property
     def averaged(self) -> Averaged:
         """The covariance that pooling all domains' rows estimates."""
         if not self.is_white:
-            raise ValueError("the averaged covariance has spikes only if the bulk is white")
+            raise ValueError(
+                "the averaged covariance has spikes, and the pooled S eigenvectors for them, only "
+                "if the bulk is white"
+            )
         variances = self.row_shares * self.sigma2
         return Averaged(float(variances.sum()), *self.mixed_spikes(variances / variances.sum()))
+
+    def as_pooled(self) -> "Population":
+        """What TLDA-O takes the population to be: each domain has the averaged covariance."""
+        sigma2, spikes, directions = (np.array([part]) for part in self.averaged)
+        levels = self.levels[:1]
+        return replace(self, sigma2=sigma2, spikes=spikes, directions=directions, levels=levels)
 
     def mixed_spikes(self, weights: Array) -> tuple[Array, Array]:
         """The spikes and directions of sum_k weight_k sum_j lambda v v', laid out as `Averaged`."""

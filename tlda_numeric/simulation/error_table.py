@@ -55,8 +55,9 @@ def error_table(
         for name, w in weights.items()
         if not isinstance(w, str)
     }
-    is_subcritical = (found.parameters["a"] == 0) & (found.parameters["lam"] != 0)
-    can_estimate = not (is_subcritical.any() or scenario.bulk != "white")
+    can_estimate = scenario.bulk == "white" and plan.pooled is None
+    if can_estimate:  # unless a spike is sub-critical
+        can_estimate = not ((found.parameters["a"] == 0) & (found.parameters["lam"] != 0)).any()
     if "optimal" in limit_errors and can_estimate and not scenario.correlation:  # Theorems 3 and 5
         limit_errors["plug_in"] = limit_errors["optimal"]
     if spectra == "estimated" and not can_estimate:

@@ -36,7 +36,9 @@ class Simulation:
         Equation (1) on the target.
     weights : (reps, K)
     overlaps, outliers : (reps, C, r)
-        (v_hat' v)^2 and the sample eigenvalue, for each spike.
+        (v_hat' v)^2 and the sample eigenvalue, for each spike. Where pooled covariances differ,
+        these are the spikes of the averaged covariance, and at a large p an eigenvalue at the edge
+        of the bulk is NaN.
     sampler : {"reduced", "lazy", "dense"}
     p : int
 
@@ -81,6 +83,9 @@ def simulate(
 ) -> Simulation:
     """Train the scenario's classifier on `reps` samples of dimension `p`.
 
+    If the scenario is pooled and its covariances differ, TLDA-O's known spectrum is that of their
+    average over all rows. The error is still that on the target's own covariance.
+
     Parameters
     ----------
     scenario : Scenario
@@ -110,7 +115,8 @@ def simulate(
     ------
     ValueError
         If p is too small for the scenario or too large for the sampler, if the weights are
-        undefined, or if a spike lies within the range of the bands' levels.
+        undefined, if a spike lies within the range of the bands' levels, or if the scenario has
+        covariance matrices.
 
     Examples
     --------
@@ -172,20 +178,24 @@ def train_and_score(
     draw: Draw, weights: Array | str, corrected: bool, estimated: bool
 ) -> dict[str, Array]:
     """The fields of `Simulation` for one batch."""
-    summary = draw.summary
-    spectra = estimate_spectra(summary) if estimated else draw.known_spectra()
+    seen = draw if draw.pooled is None else draw.as_pooled()
+    summary = seen.summary
+    spectra = estimate_spectra(summary) if estimated else seen.known_spectra()
     if isinstance(weights, str):
         weights = _ESTIMATED_WEIGHTS[weights](summary, spectra)
     unit = weights / np.abs(weights).max(axis=-1, keepdims=True)  # scale could only overflow
     coef, intercept = linear.combine(summary, spiked.directions(summary, spectra), unit)
     if corrected:
-        # The noise of a mean grows with the bulk's mean level, which an estimated sigma^2 includes.
-        level = 1.0 if estimated else draw.population.shares @ draw.population.levels[-1]
+        # The noise of a mean grows with the target's mean variance, which an estimated sigma^2 is
+        # taken to be. A known one is that of the base band, and may be an average over domains.
+        truth = draw.population
+        variance = truth.sigma2[-1] * truth.shares @ truth.levels[-1]
+        level = 1.0 if estimated else variance / seen.population.sigma2[-1]
         intercept = intercept + level * linear.correction(summary, unit)
-    outliers, vectors = draw.at_spikes()
+    outliers, vectors = seen.at_spikes()
     return {
         "errors": draw.error(coef, intercept),
         "weights": np.broadcast_to(weights, summary.mu_hat.shape[:2]),
-        "overlaps": np.vecdot(vectors, draw.lifted(draw.population.directions)) ** 2,
+        "overlaps": np.vecdot(vectors, seen.lifted(seen.population.directions)) ** 2,
         "outliers": outliers,
     }

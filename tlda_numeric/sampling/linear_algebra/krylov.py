@@ -124,12 +124,20 @@ def _is_hopeless(least_residuals: list[float], tolerance: float, p: float) -> bo
 
 
 def end_eigenpairs(
-    multiply: Multiply, start: Array, n_top: int, n_bottom: int, space: Space, tolerance: float
+    multiply: Multiply,
+    start: Array,
+    n_top: int,
+    n_bottom: int,
+    space: Space,
+    tolerance: float,
+    least_steps: int = 0,
 ) -> tuple[Array, Array]:
     """Of a covariance: the `n_top` largest eigenvalues and the `n_bottom` smallest above zero.
 
     Returns the values (reps, e), in decreasing order, and their vectors (reps, e, length).
     """
+    if not n_top + n_bottom:
+        return np.empty((space.reps, 0)), np.empty((space.reps, 0, 0))
     lanczos = _Arnoldi(multiply, start, space)
 
     def converged(reps: slice) -> tuple[Array, Array] | None:
@@ -143,10 +151,10 @@ def end_eigenpairs(
         values = np.take_along_axis(values, ranks, axis=1)
         vectors = np.take_along_axis(vectors, ranks[:, None], axis=2).mT
         residuals = np.abs(vectors[..., -1] * lanczos.columns[-1][reps, -1:])
-        return (values, vectors) if (residuals <= tolerance * values).all() else None
+        return (values, vectors) if (residuals / values <= tolerance).all() else None
 
-    next_test = n_top + n_bottom + 2
-    for step in range(1, _MAX_EIGEN_STEPS + 1):
+    next_test = max(n_top + n_bottom + 2, least_steps)
+    for step in range(1, _MAX_EIGEN_STEPS + 1 if least_steps <= _MAX_EIGEN_STEPS else 0):
         column = lanczos.step()
         exhausted = bool((column[:, -1] <= _NULL_EIGENVALUE * norm(column)).all())
         if step >= next_test or exhausted:
