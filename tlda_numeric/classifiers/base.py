@@ -1,7 +1,7 @@
 """The one path from rows to a rule, and the scikit-learn interface of the classifiers."""
 
 from collections.abc import Hashable, Sequence
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from typing import ClassVar, Self
 
 import numpy as np
@@ -27,11 +27,55 @@ from .preparation.study import prepare
 _THREADED_WORK = 2e10
 
 
-class TransferClassifier(ClassifierMixin, BaseEstimator):
+class TargetClassifier(ClassifierMixin, BaseEstimator):
+    """A classifier for the rows of one target. A subclass has `fit` and `decision_function`."""
+
+    __metadata_request__score: ClassVar = {"sample_domain": True}
+
+    def _log_odds(self, X: ArrayLike) -> Array:
+        return self.decision_function(X)
+
+    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
+        """The more probable class, for rows of the target."""
+        positive = self.decision_function(X) > 0
+        return self.classes_[positive.astype(np.intp)]
+
+    def predict_proba(self, X: ArrayLike) -> Array:
+        """The probability of each of `classes_`, for rows of the target."""
+        return expit(np.outer(self._log_odds(X), [-1, 1]))
+
+    def predict_log_proba(self, X: ArrayLike) -> Array:
+        """The logarithm of `predict_proba`."""
+        return log_expit(np.outer(self._log_odds(X), [-1, 1]))
+
+    def score(
+        self,
+        X: ArrayLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        sample_domain: ArrayLike | None = None,
+    ) -> float:
+        """Accuracy on the labelled rows; given `sample_domain`, on those of the target only."""
+        predicted, truth = self.predict(X), np.ravel(y)
+        counted = ~pd.isna(truth)
+        if -1 not in self.classes_.tolist():
+            counted[counted] = truth[counted] != -1
+        if sample_domain is not None and self.target_ is not None:
+            codes, names = encode_domains(sample_domain, len(predicted))
+            counted &= codes == find_target(names, self.target_)
+        weights = None if sample_weight is None else np.ravel(sample_weight)[counted]
+        return accuracy_score(truth[counted].tolist(), predicted[counted], sample_weight=weights)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        return tags
+
+
+class TransferClassifier(TargetClassifier):
     """Prepare the rows, let a subclass choose a direction, calibrate it, and undo the scaling."""
 
     __metadata_request__fit: ClassVar = {"sample_domain": True, "groups": True}
-    __metadata_request__score: ClassVar = {"sample_domain": True}
 
     def __init__(self, target: Hashable = None, *, priors: Sequence[float] | None = None) -> None:
         self.target = target
@@ -72,7 +116,7 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
         index = X.index if isinstance(X, pd.DataFrame) else None
         labels = read_labels(y, sample_domain, groups, self.target, len(rows), index)
         self._prior_log_odds, self._all_domains = _prior_log_odds(self.priors), labels.names
-        with one_blas_thread if rows.size * min(rows.shape) < _THREADED_WORK else nullcontext():
+        with blas_threads_for(rows):
             study = prepare(rows, labels, self._standardizes(), self._cleans())
             direction = self._direction(study.domains)
             calibration = calibrate(study, direction)
@@ -107,41 +151,10 @@ class TransferClassifier(ClassifierMixin, BaseEstimator):
         evidence = rows @ self.coef_[0] + (self.intercept_[0] - self._prior_log_odds)
         return tempered(evidence, self._linear_range, self._n_rows) + self._prior_log_odds
 
-    def predict(self, X: ArrayLike) -> NDArray[np.generic]:
-        """The more probable class, for rows of the target."""
-        positive = self.decision_function(X) > 0
-        return self.classes_[positive.astype(np.intp)]
 
-    def predict_proba(self, X: ArrayLike) -> Array:
-        """The probability of each of `classes_`, for rows of the target."""
-        return expit(np.outer(self.decision_function(X), [-1, 1]))
-
-    def predict_log_proba(self, X: ArrayLike) -> Array:
-        """The logarithm of `predict_proba`."""
-        return log_expit(np.outer(self.decision_function(X), [-1, 1]))
-
-    def score(
-        self,
-        X: ArrayLike,
-        y: ArrayLike,
-        sample_weight: ArrayLike | None = None,
-        sample_domain: ArrayLike | None = None,
-    ) -> float:
-        """Accuracy on the labelled rows; given `sample_domain`, on those of the target only."""
-        predicted, truth = self.predict(X), np.ravel(y)
-        counted = ~pd.isna(truth)
-        if -1 not in self.classes_.tolist():
-            counted[counted] = truth[counted] != -1
-        if sample_domain is not None and self.target_ is not None:
-            codes, names = encode_domains(sample_domain, len(predicted))
-            counted &= codes == find_target(names, self.target_)
-        weights = None if sample_weight is None else np.ravel(sample_weight)[counted]
-        return accuracy_score(truth[counted].tolist(), predicted[counted], sample_weight=weights)
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.multi_class = False
-        return tags
+def blas_threads_for(rows: Array) -> AbstractContextManager[None]:
+    """One thread for a small table, and the user's setting for a large one."""
+    return one_blas_thread if rows.size * min(rows.shape) < _THREADED_WORK else nullcontext()
 
 
 def _prior_log_odds(priors: Sequence[float] | None) -> float:

@@ -6,6 +6,9 @@ from typing import Any
 
 import sympy as sp
 
+from tlda_numeric.runtime.programs import Program
+
+from ..estimation.program import Formulas, program
 from ..expressions.conditions import PositiveSignal, provided, unguarded
 from ..expressions.families import Member
 from ..expressions.indices import SOLE, delta, k, k2
@@ -209,6 +212,19 @@ class LinearRule:
         if self._has_symbolic_tables:
             found += [(r"\mathrm{Err}", self.error), ("", self.weights)]
         return found
+
+    def program(self, n_domains: int) -> Program:
+        """The NumPy code of the direction and its estimators, which `RuleClassifier` runs."""
+        formulas = Formulas(_LIMITS, self._best_shift, self._least_error)
+        return program(self.direction, formulas, n_domains)
+
+    def __repr__(self) -> str:
+        prior = "" if self.prior == sp.S.Half else f", prior={self.prior}"
+        return f"LinearRule({self.direction}{prior})"
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "LinearRule":
+        """A rule never changes, so scikit-learn's clones may share it and its derived limits."""
+        return self
 
     def _repr_latex_(self) -> str:
         return f"$${latex(self)}$$"

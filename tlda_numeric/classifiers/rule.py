@@ -1,0 +1,145 @@
+"""RuleClassifier: any rule that the theory can estimate, fitted as it is written."""
+
+from collections.abc import Hashable, Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.utils.validation import check_is_fitted
+
+from ..arrays import Array
+from .base import TargetClassifier, blas_threads_for
+from .calibration.log_odds import tempered
+from .domains import Domains, group_rows
+from .features import check_finite, new_rows, training_rows
+from .labels import Labels, describe, read_labels
+from .written.sample import Sample
+from .written.tuning import Tuner
+from .written.values import read_values, reported
+
+_FAINTEST = 1e-3
+"""The separation that a rule with no estimated signal is taken to have."""
+
+
+class RuleClassifier(TargetClassifier):
+    """A scikit-learn classifier for any `LinearRule` that is rational in the sample covariances.
+
+    The rule's domains 1 to K are the sites in sorted order, with the target last. The direction is
+    computed as it is written: no feature is scaled and no row is left out. The weights and symbols
+    that `values` leaves open are chosen by the rule's estimated error, and the intercept is
+    corrected. The estimates take the rows to be independent.
+
+    Parameters
+    ----------
+    rule : LinearRule
+        Its direction may hold `S`, `S_pooled`, `mu_hat`, `mean_hat`, their traces and the sizes.
+        Its `prior` is the probability of `classes_[1]` among new rows.
+    target : hashable, optional
+        The target's label in `sample_domain`. By default the only domain, or the one negative
+        integer.
+    values : dict, optional
+        As in `{rho: 2, m.w: [1, 1, 1]}`. A symbol's name will do for the symbol, and a dict by
+        site for the list of weights. A list for one symbol gives the values to choose from.
+
+    Attributes
+    ----------
+    classes_, coef_, intercept_ : ndarray
+        `coef_[0]` is the direction, and `intercept_[0]` the corrected intercept.
+    values_ : dict
+        The values of all weights and symbols, whether given or chosen.
+    target_, domains_ : hashable, list
+        The target, and all sites in the rule's order.
+    estimated_error_ : float
+        The estimate of the error on the target. It is too low by as much as tuning follows noise.
+
+    Examples
+    --------
+    >>> from tlda import rho, ridge_transfer
+    >>> rng = np.random.default_rng(0)
+    >>> site, y = np.repeat(["a", "b", "new"], [300, 300, 100]), np.arange(700) % 2
+    >>> X = rng.standard_normal((700, 50)) + np.outer(y, rng.normal(0, 0.3, 50))
+    >>> model = RuleClassifier(ridge_transfer, "new", {rho: 2}).fit(X, y, sample_domain=site)
+    >>> len(model.values_["w"]), bool(model.estimated_error_ < 0.25)
+    (3, True)
+    """
+
+    __metadata_request__fit: ClassVar = {"sample_domain": True}
+
+    def __init__(
+        self, rule: Any, target: Hashable = None, values: Mapping[Any, Any] | None = None
+    ) -> None:
+        self.rule = rule
+        self.target = target
+        self.values = values
+
+    def fit(self, X: ArrayLike, y: ArrayLike, sample_domain: ArrayLike | None = None) -> Self:
+        """Compute the rule from the rows of all domains. X is not changed.
+
+        `y` holds any two labels; a row of the target that has none is not used. `sample_domain` is
+        each row's domain; without it, all rows are the target's.
+        """
+        rows = training_rows(self, X)
+        index = X.index if isinstance(X, pd.DataFrame) else None
+        labels = read_labels(y, sample_domain, None, self.target, len(rows), index)
+        with blas_threads_for(rows):
+            self._fit_domains(_as_they_are(rows, labels))
+        self.classes_ = labels.classes
+        return self
+
+    def _fit_domains(self, domains: Domains) -> None:
+        program = check_is_rule(self.rule).program(len(domains.names))
+        parameters = [*program.linear, *program.others, *program.given]
+        choices = read_values(self.values, parameters, domains.names)
+        with np.errstate(all="ignore"):  # the tuner looks at what comes out
+            data = Sample(domains)
+            tuner = Tuner(program, data, choices)
+            fit = tuner.best()
+            # The shift for a prior divides by the signal, and the log-odds must rise with a score.
+            trusted = fit._replace(signal=max(fit.signal, _FAINTEST * np.sqrt(fit.variance)))
+            shift = tuner.formula("shift", trusted)
+            self.estimated_error_ = tuner.formula("error", trusted)
+        if not np.isfinite(shift):
+            raise ValueError(f"the prior {self.rule.prior} must be between 0 and 1")
+
+        coef = data.in_features(fit.direction)
+        self.coef_ = coef[None]
+        self.intercept_ = np.array([shift - coef @ domains.means[-1].mean(axis=0)])
+        self.values_ = reported({x: fit.values[x] for x in parameters}, len(domains.names))
+        self.target_, self.domains_ = domains.names[-1], domains.names
+        self._slope, self._n_rows = trusted.signal / fit.variance, domains.counts.sum()
+
+    def decision_function(self, X: ArrayLike) -> Array:
+        """`X @ coef_[0] + intercept_[0]`, which is positive for `classes_[1]`."""
+        check_is_fitted(self, "coef_")
+        return new_rows(self, X) @ self.coef_[0] + self.intercept_[0]
+
+    def _log_odds(self, X: ArrayLike) -> Array:
+        """Those of two normal classes with the estimated signal and variance."""
+        return tempered(self.decision_function(X) * self._slope, np.log(self._n_rows), self._n_rows)
+
+
+def check_is_rule(rule: Any) -> Any:
+    if not hasattr(type(rule), "program"):
+        raise ValueError(f"rule must be a LinearRule, as in LinearRule(direction); got {rule!r}")
+    return rule
+
+
+def _as_they_are(X: Array, labels: Labels) -> Domains:
+    """The labelled rows of every domain."""
+    labelled = np.flatnonzero(labels.signs)
+    cells = (2 * labels.domains + (labels.signs < 0))[labelled]
+    counts = np.bincount(cells, minlength=2 * len(labels.names)).reshape(-1, 2)
+    for name, (positive, negative) in zip(labels.names, counts):
+        if min(positive, negative) < 1 or positive + negative < 3:
+            first, second = labels.classes.tolist()
+            raise ValueError(
+                f"{describe(name)} has {negative} rows of the class {first!r} and {positive} of "
+                f"{second!r}. A rule needs both classes and three rows in each domain; TransferLDA "
+                "does not"
+            )
+    domains = group_rows(X, labelled[np.argsort(cells, kind="stable")], counts, labels.names)
+    # Any NaN or infinity reaches a mean, which saves a pass over the data.
+    if not (np.isfinite(domains.means).all() and len(labelled) == len(X)):
+        check_finite(X)
+    return domains
