@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
 from ..arrays import Array
+from ..runtime.programs import Program
 from .base import TargetClassifier, blas_threads_for
 from .calibration.log_odds import tempered
 from .domains import Domains, group_rows
@@ -16,10 +17,7 @@ from .features import check_finite, new_rows, training_rows
 from .labels import Labels, describe, read_labels
 from .written.sample import Sample
 from .written.tuning import Tuner
-from .written.values import read_values, reported
-
-_FAINTEST = 1e-3
-"""The separation that a rule with no estimated signal is taken to have."""
+from .written.values import Choices, read_values, reported
 
 
 class RuleClassifier(TargetClassifier):
@@ -88,26 +86,28 @@ class RuleClassifier(TargetClassifier):
         return self
 
     def _fit_domains(self, domains: Domains) -> None:
-        program = check_is_rule(self.rule).program(len(domains.names))
-        parameters = [*program.linear, *program.others, *program.given]
-        choices = read_values(self.values, parameters, domains.names)
+        program, choices = self._program_and_choices(domains.names)
         with np.errstate(all="ignore"):  # the tuner looks at what comes out
             data = Sample(domains)
             tuner = Tuner(program, data, choices)
             fit = tuner.best()
-            # The shift for a prior divides by the signal, and the log-odds must rise with a score.
-            trusted = fit._replace(signal=max(fit.signal, _FAINTEST * np.sqrt(fit.variance)))
-            shift = tuner.formula("shift", trusted)
-            self.estimated_error_ = tuner.formula("error", trusted)
+            shift, self.estimated_error_ = tuner.shift_and_error(fit)
         if not np.isfinite(shift):
             raise ValueError(f"the prior {self.rule.prior} must be between 0 and 1")
 
         coef = data.in_features(fit.direction)
         self.coef_ = coef[None]
         self.intercept_ = np.array([shift - coef @ domains.means[-1].mean(axis=0)])
-        self.values_ = reported({x: fit.values[x] for x in parameters}, len(domains.names))
+        self.values_ = reported({x: fit.values[x] for x in program.parameters}, len(domains.names))
         self.target_, self.domains_ = domains.names[-1], domains.names
-        self._slope, self._n_rows = trusted.signal / fit.variance, domains.counts.sum()
+        self._slope, self._n_rows = fit.trusted_signal / fit.variance, domains.counts.sum()
+
+    def _program_and_choices(self, sites: list[Hashable]) -> tuple[Program, Choices]:
+        """All that can be checked without rows."""
+        if not hasattr(type(self.rule), "program"):
+            raise ValueError(f"rule must be a LinearRule, as LinearRule(d) is; got {self.rule!r}")
+        program = self.rule.program(len(sites))
+        return program, read_values(self.values, program, sites)
 
     def decision_function(self, X: ArrayLike) -> Array:
         """`X @ coef_[0] + intercept_[0]`, which is positive for `classes_[1]`."""
@@ -117,12 +117,6 @@ class RuleClassifier(TargetClassifier):
     def _log_odds(self, X: ArrayLike) -> Array:
         """Those of two normal classes with the estimated signal and variance."""
         return tempered(self.decision_function(X) * self._slope, np.log(self._n_rows), self._n_rows)
-
-
-def check_is_rule(rule: Any) -> Any:
-    if not hasattr(type(rule), "program"):
-        raise ValueError(f"rule must be a LinearRule, as in LinearRule(direction); got {rule!r}")
-    return rule
 
 
 def _as_they_are(X: Array, labels: Labels) -> Domains:

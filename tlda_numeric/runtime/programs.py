@@ -31,8 +31,8 @@ class Program(NamedTuple):
 
     - `parts(data, x)` gives the parts as rows, and estimates of their signals, their biases and
       the covariance of their scores. Last comes that covariance among the training rows.
-    - `shift(data, x, signal, bias, variance)` is what to add to the intercept.
-    - `error(data, x, signal, bias, variance)` is the error with that intercept.
+    - `best_shift(data, x, signal, bias, variance)` is what to add to the intercept.
+    - `error(data, x, signal, bias, variance, shift)` is the error with `shift` added to it.
     """
 
     source: str
@@ -40,3 +40,7 @@ class Program(NamedTuple):
     linear: tuple[Parameter, ...]
     others: tuple[Parameter, ...]
     given: tuple[Parameter, ...]  # those of the prior, which the error cannot choose
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return self.linear + self.others + self.given

@@ -215,7 +215,8 @@ class LinearRule:
 
     def program(self, n_domains: int) -> Program:
         """The NumPy code of the direction and its estimators, which `RuleClassifier` runs."""
-        formulas = Formulas(_LIMITS, self._best_shift, self._least_error)
+        error = self._shifted_error(gaussian.shift).xreplace(_IN_LIMITS)
+        formulas = Formulas((*_LIMITS, gaussian.shift), self._best_shift, error)
         return program(self.direction, formulas, n_domains)
 
     def __repr__(self) -> str:

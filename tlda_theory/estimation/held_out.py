@@ -26,7 +26,7 @@ from ..expressions.functions import Indicator
 from ..expressions.indices import delta
 from ..expressions.linear import solution
 from ..expressions.named import brief, name
-from ..expressions.tree import outline, size
+from ..expressions.tree import Limits, outline, size
 from ..model.atoms import SampleCovariance
 from ..model.forms import (
     Dimension,
@@ -210,9 +210,9 @@ def _terms(linear: Form) -> list[Word]:
     return [Word((), sp.S.One, () if isinstance(linear, Identity) else (linear,))]
 
 
-def _samples(linear: Form) -> list[tuple[sp.Basic, sp.Expr, Form]]:
+def _samples(linear: Form) -> list[tuple[Limits, sp.Expr, Form]]:
     """The bound indices, the weight and the sample covariance of each term that has one."""
-    return [(bound, c, *factors) for bound, c, factors in collected(_terms(linear)) if factors]
+    return [(bound, c, factors[0]) for bound, c, factors in collected(_terms(linear)) if factors]
 
 
 def _added(*parts: Pairs) -> Pairs:

@@ -21,9 +21,9 @@ from .words import Word, as_form, collected, words
 
 
 class Formulas(NamedTuple):
-    """A rule's best shift of the intercept and its least error, in the symbols `moments`."""
+    """A rule's best shift of the intercept and its error with any shift."""
 
-    moments: tuple[sp.Symbol, ...]  # the signal, the bias and the variance
+    arguments: tuple[sp.Symbol, ...]  # the signal, the bias, the variance and that shift
     shift: sp.Expr
     error: sp.Expr
 
@@ -39,17 +39,20 @@ def program(direction: Form, formulas: Formulas, n_domains: int) -> Program:
         raise Refusal(f"the direction {direction} is 0")
     shift, error = unrolled(formulas.shift), unrolled(formulas.error)
 
-    given = [symbol for symbol in open_symbols(shift) if symbol not in formulas.moments]
+    given = [symbol for symbol in open_symbols(shift) if symbol not in formulas.arguments]
     symbols = [symbol for symbol in open_symbols(as_form(found)) if symbol not in given]
     parts = linear_parts(found, symbols)
     others = [symbol for symbol in symbols if symbol not in parts]
     variables = {symbol: f"x[{n}]" for n, symbol in enumerate(others + given)}
 
     functions = [IMPORTS, _parts_function(m, list(parts.values()), Statements(variables))]
-    variables |= dict(zip(formulas.moments, ("signal", "bias", "variance")))
-    for name, formula in (("shift", shift), ("error", error)):
+    variables |= dict(zip(formulas.arguments, ("signal", "bias", "variance", "shift")))
+    for signature, formula in (
+        ("best_shift(data, x, signal, bias, variance)", shift),
+        ("error(data, x, signal, bias, variance, shift)", error),
+    ):
         body = Statements(variables)
-        functions.append(body.function(f"{name}(data, x, signal, bias, variance)", body(formula)))
+        functions.append(body.function(signature, body(formula)))
     return Program(
         source="\n\n".join(functions),
         has_fixed_part=sp.S.One in parts,
@@ -65,9 +68,10 @@ def _model_for(direction: Form, n_domains: int) -> Model:
     if free := list(free_indices(direction)):
         raise Refusal(f"the direction has the free index {free[0]}; sum it with m.sum")
     if layout.spikes and len(layout.spikes) != n_domains:
+        written = f"{len(layout.spikes)} domain" + "s" * (len(layout.spikes) > 1)
         raise Refusal(
-            f"the rule is written for {len(layout.spikes)} domains, and the rows are from "
-            f"{n_domains}. A rule in Model(), without spikes=, takes any number"
+            f"the rule is written for {written}, and the rows are from {n_domains}. "
+            "A rule in Model(), without spikes=, takes any number"
         )
     return Model.of(layout.with_spikes(layout.spikes or (0,) * n_domains))
 

@@ -89,7 +89,8 @@ class Estimation:
             moved = words(product((*transposed(tuple(L)), left)))
             x, y = (held_out.vector(side) for side in (moved, endings))
             if x and y:
-                terms.append(over(bound, Inner(as_form(x), held_out.S @ as_form(y))))
+                (a, x_form), (b, y_form) = _scale_and_form(x), _scale_and_form(y)
+                terms.append(over(bound, a * b * Inner(x_form, held_out.S @ y_form)))
         return sp.Add(*terms)
 
     def _trace(self, operator: Form) -> sp.Expr:
@@ -117,6 +118,13 @@ def _with_fewer_means(inner: Inner) -> sp.Expr:
     if observed is None:
         return missing
     return (Inner(left, observed) if is_right else Inner(observed, right)) + missing
+
+
+def _scale_and_form(found: list[Word]) -> tuple[sp.Expr, Form]:
+    """A single word's coefficient reads better outside of the inner product."""
+    if found[1:] or found[0].bound:
+        return sp.S.One, as_form(found)
+    return found[0].coefficient, product(found[0].factors)
 
 
 def _up_to_Sigma(factors: Factors) -> tuple[Factors, Factors]:

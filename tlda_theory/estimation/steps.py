@@ -70,6 +70,7 @@ def estimator(form: Scalar | sp.MatrixBase | Any) -> sp.Expr:
     >>> m = Model(spikes=(0,))
     >>> d = m.S[1].inv() @ m.mu_hat[1]
     >>> estimator(d.T @ m.mu[1])
+    mu_hat.T @ S.inv() @ mu_hat - (gamma_neg + gamma_pos)/(1 - gamma)
     """
     if isinstance(form, sp.MatrixBase):
         return form.applyfunc(estimator)
@@ -88,7 +89,9 @@ def derive_estimator(form: Scalar | Any) -> EstimatorDerivation:
 
 
 def _as_form(given: Any) -> sp.Expr:
-    return given.error_form() if hasattr(type(given), "error_form") else scalar(given)
+    if hasattr(type(given), "error_with"):
+        return given.error_with(given.u_form(), given.variance_form)
+    return scalar(given)
 
 
 @lru_cache(maxsize=256)

@@ -119,7 +119,7 @@ class Linear(Operator):
         return self.weights.nonzero()[0].tolist()
 
     def trace(self) -> float:
-        return self.weights @ self.scatter.traces + self.rest * self.scatter.p
+        return np.dot(self.weights, self.scatter.traces) + self.rest * self.scatter.p
 
     def spectral(self) -> "Spectral":
         if not (np.isfinite(self.weights).all() and np.isfinite(self.rest)):
@@ -178,7 +178,9 @@ class Spectral(Operator):
 
     def trace_with(self, linear: Linear) -> float:
         """The trace of their product."""
-        total = linear.rest * self.trace() + self._base * (linear.weights @ self.scatter.traces)
+        total = linear.rest * self.trace() + self._base * np.dot(
+            linear.weights, self.scatter.traces
+        )
         for k in linear.domains:
             along = self.scatter.variances(k, self.pairs)
             total += linear.weights[k] * ((self.values - self._base) @ along)
@@ -213,9 +215,10 @@ class Product(Operator):
     def trace(self) -> float:
         """Most are of a function of one matrix, times a sample covariance."""
         *others, last = self._factors
+        if merged := self._merged(self._factors):
+            return merged.trace()
         if not isinstance(last, Linear):
-            merged = self._merged(self._factors)
-            return merged.trace() if merged else super().trace()
+            return super().trace()
         if merged := self._merged(others):
             return merged.trace_with(last)
         blocks, dof, word = self.scatter.blocks, self.scatter.dof, Product(others)

@@ -23,6 +23,8 @@ class Sample:
         vectors = np.vstack([domains.mu_hat, domains.means.mean(axis=1)])
         self.p = np.float64(rows.shape[1])
         self.feature_variances = np.einsum("ij,ij->j", rows, rows) / dof.sum()
+        if not 0 < self.feature_variances.sum() < np.inf:
+            raise ValueError("no feature varies within a class, or the variances overflow")
         self.target_sampling = domains.sampling[-1]
         self._rotation: tuple[Array, Array] | None = None
         if self.p > len(rows) + len(vectors):

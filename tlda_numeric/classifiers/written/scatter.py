@@ -1,6 +1,7 @@
 """The domains' sample covariances, and the eigenpairs of their combinations."""
 
 from dataclasses import dataclass, field
+from functools import reduce
 
 import numpy as np
 from scipy.linalg import eigh
@@ -44,7 +45,7 @@ class Scatter:
     def variances(self, k: int, pairs: Eigenpairs) -> Array:
         """Domain k's variance along each eigenvector."""
         if k not in pairs.variances:
-            pairs.variances[k] = np.vecdot(pairs.vectors, self.times(k, pairs.vectors), axis=0)
+            pairs.variances[k] = np.einsum("ij,ij->j", pairs.vectors, self.times(k, pairs.vectors))
         return pairs.variances[k]
 
     def decomposed(self, weights: Array) -> tuple[float, Eigenpairs]:
@@ -71,9 +72,10 @@ class Scatter:
         return matrix
 
     def _eigenpairs(self, weights: Array) -> Eigenpairs:
-        present = np.flatnonzero(weights)
+        present = np.flatnonzero(weights).tolist()
         if weights.min() < 0 or sum(len(self.blocks[k]) for k in present) >= self.r:
-            found = Eigenpairs(*self._eigh(sum(weights[k] * self._matrix(k) for k in present)))
+            terms = (weights[k] * self._matrix(k) for k in present)
+            found = Eigenpairs(*self._eigh(reduce(np.add, terms)))
         else:  # the rows' products are the smaller matrix
             rows = np.vstack([self.blocks[k] * np.sqrt(weights[k] / self.dof[k]) for k in present])
             values, vectors = self._eigh(smaller_scatter(rows, 1))

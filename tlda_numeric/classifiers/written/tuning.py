@@ -20,10 +20,10 @@ from ...arrays import Array
 from ...runtime.programs import Parameter, Program
 from .operators import NotInvertible
 from .sample import Sample
-from .values import Choices
+from .values import Choices, searched
 from .weights import best_weights
 
-MAX_SEARCHED = 20
+_FAINTEST = 1e-3  # the separation that a rule with no estimated signal is taken to have
 _SWEEPS = 3
 _MOST_POINTS = 60
 _BELOW_VARIANCES, _ABOVE_TRACE = 1e-3, 4
@@ -43,6 +43,11 @@ class Fit(NamedTuple):
     variance: float
     merit: float
 
+    @property
+    def trusted_signal(self) -> float:
+        """Always positive: a prior's shift divides by it, and log-odds must rise with a score."""
+        return max(self.signal, _FAINTEST * np.sqrt(self.variance))
+
 
 class Tuner:
     """A rule's code on one sample."""
@@ -51,9 +56,7 @@ class Tuner:
         self._program, self._data, self._code = program, data, _compiled(program.source)
         self._choices, self._fixed = choices, {x: v[0] for x, v in choices.items() if not v[1:]}
         self._solved = [x for x in program.linear if x not in choices]
-        searched = [*program.others, *(x for x in program.linear if x in choices)]
-        self._searched = [x for x in searched if x not in self._fixed]
-        self._check_all_can_be_chosen()
+        self._searched = searched(program, choices)
 
     def best(self) -> Fit:
         """The fit at the best values. Only this one is computed to all digits."""
@@ -61,23 +64,12 @@ class Tuner:
         self._data.scatter.refines = True
         return self._at(point)
 
-    def formula(self, name: str, fit: Fit) -> float:
-        """The `shift` or the `error` of the program."""
-        moments = map(np.float64, (fit.signal, fit.bias, fit.variance))
-        return float(self._code[name](self._data, self._arguments(fit.values), *moments))
-
-    def _check_all_can_be_chosen(self) -> None:
-        for parameter in self._program.given:
-            if parameter not in self._fixed:
-                raise ValueError(f"the prior holds {parameter.label}; give it a number in values")
-        for parameter in (*self._solved, *self._searched):
-            if "integer" in parameter.facts and parameter not in self._choices:
-                raise ValueError(f"{parameter.label} is an integer; list its choices in values")
-        if len(self._searched) > MAX_SEARCHED:
-            raise ValueError(
-                f"the rule leaves {len(self._searched)} parameters to search for, and the limit is "
-                f"{MAX_SEARCHED}; give some in values"
-            )
+    def shift_and_error(self, fit: Fit) -> tuple[float, float]:
+        """What to add to the midpoint's intercept, and the estimated error with that."""
+        given = self._data, self._arguments(fit.values)
+        shift = self._code["best_shift"](*given, fit.trusted_signal, fit.bias, fit.variance)
+        error = self._code["error"](*given, fit.signal, fit.bias, fit.variance, shift)
+        return float(shift), float(error)
 
     def _search(self) -> tuple[float, ...]:
         failures = []
@@ -119,7 +111,7 @@ class Tuner:
             centre = 0 if parameter.units is None else np.log(variances.mean())
             ends = np.abs(ends - centre).max() * np.array([-1, 1])
         count = min(round(np.ptp(ends) / np.log(2)) + 1, _MOST_POINTS)
-        grid = np.exp(np.linspace(*ends, count))
+        grid = np.exp(np.linspace(ends[0], ends[1], count))
         if parameter.sign < 0:
             return list(-grid)
         return list(parameter.ceiling * grid / (1 + grid) if parameter.ceiling else grid)

@@ -4,17 +4,18 @@ SymPy is not loaded here, so a key is known by its text, as in "rho", "w" or "w[
 """
 
 import re
-from collections.abc import Hashable, Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from ...runtime.programs import Parameter
+from ...runtime.programs import Parameter, Program
 from ..labels import listed
 
 Choices = dict[Parameter, list[float]]
 """For each parameter that `values` names, its one value or those to choose from."""
 
+MAX_SEARCHED = 20
 _FACTS = {
     "positive": lambda x: x > 0,
     "nonnegative": lambda x: x >= 0,
@@ -50,23 +51,46 @@ def reported(found: Mapping[Parameter, float], n_domains: int) -> Values:
     return values
 
 
-def read_values(values: Any, parameters: list[Parameter], sites: list[Hashable]) -> Choices:
+def read_values(values: Any, program: Program, sites: list[Hashable]) -> Choices:
     """Check `values` against the rule's parameters."""
     if not isinstance(values, Mapping | None):
         raise ValueError(f"values must be a dict, as in {{rho: 1}}; got {values!r}")
     choices: Choices = {}
     for key, value in (values or {}).items():
         name, index = _name_and_index(str(key), len(sites))
-        family = {x.at: x for x in parameters if x.name == name}
+        family = {x.at: x for x in program.parameters if x.name == name}
         if not family or (index and index not in family):
-            known = listed(x.label for x in parameters) or "nothing to set"
+            known = listed(x.label for x in program.parameters) or "nothing to set"
             raise ValueError(f"values sets {key}, but the rule has {known}")
         for place, entry in _entries(family, index, value, sites):
             if place in family and family[place] in choices:
                 raise ValueError(f"values sets {family[place].label} twice")
             if place in family:
                 choices[family[place]] = _numbers(family[place], entry)
+    _check_the_rest_can_be_chosen(program, choices)
     return choices
+
+
+def searched(program: Program, choices: Choices) -> list[Parameter]:
+    """Those with a list to choose from, and the open ones that the direction is not linear in."""
+    return [
+        parameter
+        for parameter in program.others + program.linear
+        if (len(choices[parameter]) > 1 if parameter in choices else parameter in program.others)
+    ]
+
+
+def _check_the_rest_can_be_chosen(program: Program, choices: Choices) -> None:
+    for parameter in program.parameters:
+        if parameter in program.given and len(choices.get(parameter, ())) != 1:
+            raise ValueError(f"the prior holds {parameter.label}; give it a number in values")
+        if "integer" in parameter.facts and parameter not in choices:
+            raise ValueError(f"{parameter.label} is an integer; list its choices in values")
+    if (count := len(searched(program, choices))) > MAX_SEARCHED:
+        raise ValueError(
+            f"the rule leaves {count} parameters to search for, and the limit is {MAX_SEARCHED}; "
+            "give some in values"
+        )
 
 
 def _name_and_index(key: str, n_domains: int) -> tuple[str, tuple[int, ...]]:
@@ -101,12 +125,12 @@ def _entries(
 
 
 def _numbers(parameter: Parameter, value: Any) -> list[float]:
-    is_list = isinstance(value, Iterable) and not isinstance(value, str) and np.ndim(value) > 0
     try:
-        numbers = [float(x) for x in (value if is_list else [value]) if not isinstance(x, str)]
+        entries = np.array(value, object, ndmin=1).tolist()
+        numbers = [np.nan if isinstance(x, str) else float(x) for x in entries]
     except (TypeError, ValueError):
         numbers = []
-    if not numbers or len(numbers) < np.size(value) or not np.isfinite(numbers).all():
+    if not (numbers and np.isfinite(numbers).all()):
         raise ValueError(
             f"the value of {parameter.label} must be a finite number, or a list to choose from; "
             f"got {value!r}"
