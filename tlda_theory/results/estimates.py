@@ -6,8 +6,10 @@ import sympy as sp
 
 from ..codegen.function import Kernel
 from ..derivations import limits
+from ..estimation.steps import estimator
 from ..expressions.indices import K, k, k2
 from ..model.definition import Model
+from ..model.forms import trace
 
 limit = partial(limits.limit, short=False)
 leverage = sp.Symbol("leverage", positive=True)
@@ -15,35 +17,17 @@ leverage = sp.Symbol("leverage", positive=True)
 
 
 def _ridge_optimism() -> list[sp.Expr]:
-    """The ratios of forms in Sigma to the same forms in S, which alone can be observed.
-
-    Both depend on rho, gamma and sigma^2 only through the leverage, and not on the spikes.
-    """
-    m = Model(spikes=(0, 0), covariance="pooled")
-    rho = sp.Symbol("rho", positive=True)
-    S, Sigma, gamma = m.S[m.K], m.Sigma[m.K], m.gamma[m.K]
-    Q = (S + rho * m.I).inv()
-    isotropic, signal = m.delta[m.K], m.mu_hat[m.K]
-
-    seen = limit(isotropic.T @ S @ Q @ isotropic)
-    trace = limit(isotropic.T @ Sigma @ Q @ isotropic) / seen
-    variance = limit(signal.T @ Q @ Sigma @ Q @ signal) / limit(signal.T @ Q @ S @ Q @ signal)
-    mean_leverage = gamma * seen / m.alpha2[m.K]
-    return [_in_leverage(ratio, mean_leverage, rho) for ratio in (trace, variance)]
-
-
-def _in_leverage(ratio: sp.Expr, mean_leverage: sp.Expr, rho: sp.Symbol) -> sp.Expr:
-    """Eliminate the ridge and the square root in kappa."""
-    ratio, mean_leverage = ratio.doit(), mean_leverage.doit()
-    (radicand,) = {x.base for x in ratio.atoms(sp.Pow) if x.exp.q == 2}
-    root = sp.Dummy("root", positive=True)
-
-    def rational(expr: sp.Expr) -> sp.Expr:
-        return expr.replace(lambda x: x.is_Pow and x.exp.q == 2, lambda x: root ** (2 * x.exp))
-
-    equations = [rational(mean_leverage) - leverage, root**2 - radicand]
-    (solution,) = sp.solve(equations, [root, rho], dict=True)
-    return sp.factor(rational(ratio).subs(solution))
+    """The ratios of the estimators of forms in Sigma to the same forms in S, in the leverage."""
+    m = Model(spikes=(0,))
+    S, Sigma = m.S[1], m.Sigma[1]
+    Q = (S + sp.Symbol("rho", positive=True) * m.I).inv()
+    d = Q @ m.mu_hat[1]
+    ratios = [
+        estimator(trace(Q @ Sigma)) / trace(Q @ S),
+        estimator(d.T @ Sigma @ d) / (d.T @ S @ d),
+    ]
+    in_leverage = {trace(Q @ S): leverage * m.p / m.gamma[1]}
+    return [sp.factor(ratio.doit().xreplace(in_leverage)) for ratio in ratios]
 
 
 def _paired_optimism(optimism: sp.Expr) -> sp.Expr:
