@@ -170,7 +170,7 @@ def test_test_rows_play_no_part_in_filling_gaps(monkeypatch):
     seen, real = [], protocol.log_odds
     monkeypatch.setattr(protocol, "log_odds", lambda *given: seen.append(given) or real(*given))
     evaluate(X, y, site, splits=5, target=0)
-    for train, test, _ in seen:
+    for train, test, *_ in seen:
         own = train.X[train.sites == 0, 0]
         assert np.median(own) in {*own, *test[:, 0]}
         assert {*own, *test[:, 0]} - {*X[:, 0]} <= {np.median(own)}

@@ -1,5 +1,6 @@
 """`tlda evaluate`: section 4 of the paper on a user's table."""
 
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Annotated
 
@@ -11,6 +12,15 @@ from . import table_options as options
 from .console import Jobs, Scheduler, Seed, print_table, progress_bar, say, say_wrapped, workers
 
 FILES = ("evaluation.csv", "evaluation.tex")
+
+
+class NamedRule(StrEnum):
+    """The library's rules that need only the rows. The command runs no code of the user's."""
+
+    CLASSICAL_LDA = auto()
+    RIDGE_LDA = auto()
+    RIDGE_TRANSFER = auto()
+    POOLED_RIDGE_TRANSFER = auto()
 
 
 def evaluate(
@@ -35,6 +45,10 @@ def evaluate(
     dimensions: Annotated[
         list[int] | None,
         typer.Option("--p", "-p", help="How many features to keep; may be repeated."),
+    ] = None,
+    rules: Annotated[
+        list[NamedRule] | None,
+        typer.Option("--rule", help="A derived rule to compare as well; may be repeated."),
     ] = None,
     splits: Annotated[int, typer.Option(help="Random splits of each target.")] = 50,
     test_share: Annotated[float, typer.Option(help="The share of a target held out.")] = 0.2,
@@ -64,6 +78,7 @@ def evaluate(
             target=target,
             groups=data.groups,
             positive=positive,
+            rules={rule.replace("_", " "): getattr(tlda, rule.value) for rule in rules or ()},
         )
     texts = [interface.csv_text(results), interface.latex_tables(results)]
     interface.write_files(dict(zip(FILES, texts)), out)

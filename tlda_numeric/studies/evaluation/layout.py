@@ -57,7 +57,11 @@ def screen_tables(results: pd.DataFrame) -> list[ScreenTable]:
         results = results[results["target"] != MEAN]
         return [*_all_scores(results, f"Scores at {targets[0]}"), _gain(results)]
     means = results[results["target"] == MEAN]
-    return [_by_target(results), *_all_scores(means, "Mean over the targets"), _gain(results)]
+    # The user's rules have no room beside the methods, so they stand beside TransferLDA again.
+    is_rule = ~results["method"].isin(list(METHODS))
+    groups = [~is_rule, *([is_rule | (results["method"] == TRANSFER)] if is_rule.any() else [])]
+    by_target = [_by_target(results[group]) for group in groups]
+    return [*by_target, *_all_scores(means, "Mean over the targets"), _gain(results)]
 
 
 def _by_target_and_p(results: pd.DataFrame) -> Iterator[tuple[str, str, str, pd.DataFrame]]:
@@ -79,7 +83,8 @@ def _by_target(results: pd.DataFrame) -> ScreenTable:
     for target, _, p, group in _by_target_and_p(results):
         figures = [*group["balanced_accuracy"], np.median(group["balanced_accuracy_se"])]
         rows.append([target, p, *map(style.text, figures)])
-    names = [name.replace(" ", "\n").replace("TransferLDA", "Transfer\nLDA") for name in METHODS]
+    methods = results["method"].unique()
+    names = [name.replace(" ", "\n").replace("TransferLDA", "Transfer\nLDA") for name in methods]
     title = f"{style.title} (s.e.: the median standard error of the row)"
     return ScreenTable(title, ["target", "p", *names, "s.e."], rows)
 
@@ -121,14 +126,15 @@ def _latex_table(results: pd.DataFrame, score: str) -> str:
         # The braces keep a leading [ or * from joining the line break before it.
         name = "{" + target.translate(_LATEX_ESCAPES) + "}"
         lines.append(" & ".join([name, n_train, p, *cells]) + r" \\")
-    names = [r"\shortstack[r]{" + name.replace(" ", r"\\") + "}" for name in METHODS]
+    words = (name.translate(_LATEX_ESCAPES).split() for name in results["method"].unique())
+    names = [r"\shortstack[r]{" + r"\\{}".join(name) + "}" for name in words]
     caption = f"{style.title} (standard error). Ridge is weighted ridge transfer."
     if score in _BY_CLASS:
         caption += f" Positive: {str(results['positive'].iloc[0]).translate(_LATEX_ESCAPES)}."
     return "\n".join(
         [
             r"{\scriptsize\setlength{\tabcolsep}{2pt}",
-            rf"\begin{{longtable}}{{lrr{'r' * len(METHODS)}}}",
+            rf"\begin{{longtable}}{{lrr{'r' * len(names)}}}",
             rf"\caption{{{caption}}} \\",
             r"\toprule",
             " & ".join(["target", "$n$", "$p$", *names]) + r" \\",

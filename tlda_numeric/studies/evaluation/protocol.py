@@ -1,9 +1,10 @@
 """`evaluate`: each site is the target in turn, and all preparation is inside each split."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ from ...sampling.replicate import seed_sequence
 from ..tables.encoder import TableEncoder, as_frame, describe_preparation, finite_numbers
 from ..tables.lines import check_size
 from ..tables.spelling import counted, key, one_of, some_of
-from .methods import TrainingRows, log_odds
+from .methods import Method, TrainingRows, log_odds, with_rules
 from .scores import MEAN, score, summarise
 from .splits import SMALLEST_TARGET_CLASS, SubjectSplitter
 
@@ -65,6 +66,7 @@ def evaluate(
     target: Hashable = None,
     groups: ArrayLike | None = None,
     positive: Hashable = None,
+    rules: Mapping[str, Any] | None = None,
 ) -> pd.DataFrame:
     """Compare the classifiers and the baselines, as section 4 of the paper does.
 
@@ -98,6 +100,10 @@ def evaluate(
     positive : hashable, optional
         The class whose share of right answers is the sensitivity. By default the second in sorted
         order, unless that is a word such as "control" or "healthy".
+    rules : dict, optional
+        Your own methods, by name. A `LinearRule` is fitted to the rows as the ridge baselines are,
+        with each subject's rows averaged and the features standardised. A `RuleClassifier` is
+        fitted to the rows as they are. Each is tuned anew in every split.
 
     Returns
     -------
@@ -124,6 +130,7 @@ def evaluate(
     dimensions = _checked_dimensions(dimensions, data.n_features)
     positive = _positive_class(positive, data.classes)
     splitters = _splitters(data, target, test_share)
+    methods = with_rules(rules, data.site_names)
     if target is None and (sources := [x for x in data.site_names if x not in splitters]):
         notes.append(f"Only sources, as a class is too small to split: {some_of(sources)}.")
 
@@ -132,7 +139,8 @@ def evaluate(
     for name, splitter in splitters.items():
         seeds = [seed_sequence(seed, data.site_names.index(name), n) for n in range(splits)]
         for start in range(0, splits, per_task):
-            tasks.append((data, name, splitter, dimensions, seeds[start : start + per_task]))
+            own_seeds = seeds[start : start + per_task]
+            tasks.append((data, name, splitter, dimensions, methods, own_seeds))
     done = [split for task in run_tasks(_run_splits, tasks, n_jobs, progress) for split in task]
     scores, failed = (
         np.reshape(part, (len(splitters), splits, *part[0].shape)) for part in zip(*done)
@@ -140,13 +148,15 @@ def evaluate(
 
     if positive != data.classes[1]:  # only the last two scores depend on which class is positive
         scores[..., [-2, -1]] = scores[..., [-1, -2]]
-    results = summarise(scores, failed.sum(axis=1), splitters, dimensions, len(data.site_names))
+    n_sites = len(data.site_names)
+    results = summarise(scores, failed.sum(axis=1), splitters, dimensions, n_sites, list(methods))
     results["positive"] = positive
     if failed.any():
-        methods = results.loc[results["failed_fits"] > 0, "method"].unique()
+        names = results.loc[results["failed_fits"] > 0, "method"].unique()
+        singular = " or a rule's matrix was singular" if set(names) & set(rules or ()) else ""
         notes.append(
             f"{counted(failed.sum(), 'fit')} of {failed.size:,} failed, most likely as no screened "
-            f"feature varied at a site, and each counts as a guess: {some_of(methods)}."
+            f"feature varied at a site{singular}, and each counts as a guess: {some_of(names)}."
         )
     results.attrs["notes"] = notes
     return results
@@ -249,6 +259,7 @@ def _run_splits(
     target: Hashable,
     splitter: SubjectSplitter,
     dimensions: list[int],
+    methods: dict[str, Method],
     seeds: list[SeedSequence],
 ) -> list[tuple[Array, Mask]]:
     """For each split the scores, and which fits failed, by dimension and method."""
@@ -264,6 +275,6 @@ def _run_splits(
         rows = TrainingRows(
             X_train, data.positive[train], data.sites[train], data.subjects[train], target
         )
-        odds = log_odds(rows, X_test, dimensions)
+        odds = log_odds(rows, X_test, dimensions, methods)
         done.append((score(odds, data.positive[test]), np.isnan(odds[..., 0])))
     return done

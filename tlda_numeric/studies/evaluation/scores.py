@@ -48,6 +48,7 @@ def summarise(
     splitters: dict[Hashable, SubjectSplitter],
     dimensions: Sequence[int],
     n_sites: int,
+    methods: Sequence[str] = tuple(METHODS),
 ) -> pd.DataFrame:
     """The result of `evaluate`.
 
@@ -65,7 +66,7 @@ def summarise(
         (target, n_train, p, method)
         for target, n_train in zip([*splitters, MEAN], [*sizes, None])
         for p in dimensions
-        for method in METHODS
+        for method in methods
     ]
     results = pd.DataFrame(rows, columns=["target", "n_train", "p", "method"])
     for place, name in enumerate(SCORES):
