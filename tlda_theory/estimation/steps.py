@@ -70,7 +70,7 @@ def estimator(form: Scalar | sp.MatrixBase | Any) -> sp.Expr:
     >>> m = Model(spikes=(0,))
     >>> d = m.S[1].inv() @ m.mu_hat[1]
     >>> estimator(d.T @ m.mu[1])
-    mu_hat.T @ S.inv() @ mu_hat - (gamma_neg + gamma_pos)/(1 - gamma)
+    (S.inv() @ mu_hat).T @ mu_hat - (gamma_neg + gamma_pos)/(1 - gamma)
     """
     if isinstance(form, sp.MatrixBase):
         return form.applyfunc(estimator)

@@ -178,12 +178,11 @@ class Spectral(Operator):
 
     def trace_with(self, linear: Linear) -> float:
         """The trace of their product."""
-        total = linear.rest * self.trace() + self._base * np.dot(
-            linear.weights, self.scatter.traces
-        )
+        total = linear.rest * self.trace()
         for k in linear.domains:
             along = self.scatter.variances(k, self.pairs)
-            total += linear.weights[k] * ((self.values - self._base) @ along)
+            own = (self.values - self._base) @ along + self._base * self.scatter.traces[k]
+            total += linear.weights[k] * own
         return total
 
     def inverse_of(self, operator: Operator) -> "Spectral":
