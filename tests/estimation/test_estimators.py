@@ -130,6 +130,7 @@ REFUSED = {
     "sigma2\\[1\\]: it is a parameter": m.sigma2[1] * (mu_hat[1].T @ mu_hat[1]),
     "positive weights": mu[3].T @ (S[3] - S[1]).pinv() @ mu_hat[3],
     "size is symbolic": trace(n.sum(lambda k: n.S[k] @ n.S[k]).inv() @ n.Sigma[1]) / n.p,
+    "at most 40 factors": trace(Q**41 @ Sigma[3]) / m.p,
     "a vector, not a scalar": mu[1],
 }
 

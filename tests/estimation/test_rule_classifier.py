@@ -179,6 +179,11 @@ def test_open_weights_give_the_least_estimated_error_beside_given_ones():
         assert moved.estimated_error_ > model.estimated_error_
 
 
+def test_few_target_rows_get_a_note():
+    assert "31 rows are few for choosing 4 values" in fitted(ridge_transfer).notes_[0]
+    assert not fitted(ridge_transfer, {rho: 1}).notes_
+
+
 def test_values_by_name_by_site_and_from_a_list():
     listed = fitted(ridge_transfer, {rho: 2, w: [1, 2, 3]})
     named = fitted(ridge_transfer, {"rho": sp.Integer(2), "w": {"b": 3, "a": 1, "c": 2}})
@@ -253,6 +258,8 @@ REFUSED = {
         None,
         rows(3, 0, {"a": (5, 0), "b": (5, 5)}),
     ),
+    "cannot choose 4 values": (ridge_transfer, None, rows(3, 0, SIZES | {"b": (2, 3)})),
+    "must be real": (sp.I * mu_hat,),
     "NaN in row 0": (ridge_lda, None, (np.full((101, 2), np.nan), *rows()[1:])),
     "no feature varies": (ridge_lda, None, (np.ones((101, 2)), *rows()[1:])),
 }

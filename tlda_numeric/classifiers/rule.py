@@ -19,6 +19,9 @@ from .written.sample import Sample
 from .written.tuning import Tuner
 from .written.values import Choices, read_values, reported
 
+_ROWS_FOR_A_VALUE = 10
+_ALWAYS_ALLOWED = 2  # one weight, which only scales the direction, and a ridge
+
 
 class RuleClassifier(TargetClassifier):
     """A scikit-learn classifier for any `LinearRule` that is rational in the sample covariances.
@@ -50,6 +53,8 @@ class RuleClassifier(TargetClassifier):
         The target, and all sites in the rule's order.
     estimated_error_ : float
         The estimate of the error on the target. It is too low by as much as tuning follows noise.
+    notes_ : list of str
+        A warning, if the target has under ten rows for each value that was chosen.
 
     Examples
     --------
@@ -90,6 +95,7 @@ class RuleClassifier(TargetClassifier):
         with np.errstate(all="ignore"):  # the tuner looks at what comes out
             data = Sample(domains)
             tuner = Tuner(program, data, choices)
+            self.notes_ = _notes_on_tuning(tuner.n_chosen, int(domains.counts[-1].sum()))
             fit = tuner.best()
             shift, self.estimated_error_ = tuner.shift_and_error(fit)
         if not np.isfinite(shift):
@@ -117,6 +123,19 @@ class RuleClassifier(TargetClassifier):
     def _log_odds(self, X: ArrayLike) -> Array:
         """Those of two normal classes with the estimated signal and variance."""
         return tempered(self.decision_function(X) * self._slope, np.log(self._n_rows), self._n_rows)
+
+
+def _notes_on_tuning(n_chosen: int, n_rows: int) -> list[str]:
+    """The estimators hold for a few parameters beside many rows."""
+    advice = "Give some in values, or use TransferLDA, which needs few rows of the target"
+    if n_chosen > max(n_rows - 2, _ALWAYS_ALLOWED):
+        raise ValueError(f"the target's {n_rows} rows cannot choose {n_chosen} values. {advice}")
+    if n_chosen * _ROWS_FOR_A_VALUE <= n_rows:
+        return []
+    return [
+        f"The target's {n_rows} rows are few for choosing {n_chosen} values, so these follow noise "
+        f"and the estimated error is too low. {advice}."
+    ]
 
 
 def _as_they_are(X: Array, labels: Labels) -> Domains:

@@ -26,7 +26,7 @@ from ..expressions.functions import Indicator
 from ..expressions.indices import delta
 from ..expressions.linear import solution
 from ..expressions.named import brief, name
-from ..expressions.tree import Limits, outline, size
+from ..expressions.tree import Limits, is_random, outline, size
 from ..model.atoms import SampleCovariance
 from ..model.forms import (
     Dimension,
@@ -62,8 +62,9 @@ RankTest = Callable[[Form], sp.Expr]
 
 LEVERAGE, FACTOR = "h", "f"
 """The names of the leverages, and of long coefficients."""
+MAX_FACTORS = 40
 _LONGEST_UNNAMED = 12  # symbols
-_LONGEST_FACTORED = 80
+_LONGEST_FACTORED, _MOST_LETTERS = 30, 5
 
 
 def by_sizes(operator: Form) -> sp.Expr:
@@ -145,6 +146,8 @@ class HeldOut:
 
     def _of_product(self, factors: Factors) -> Pairs:
         """(A - dA)(B - dB) = A B - dA B - A dB + dA dB."""
+        if sum(bool(self._pairs(factor)) for factor in factors) > MAX_FACTORS:
+            raise Refusal(f"a word may hold at most {MAX_FACTORS} factors with {self.S} in them")
         pairs: Pairs = {}
         for place, B in enumerate(factors):
             A, own = factors[:place], self._pairs(B)
@@ -230,13 +233,16 @@ def _tidied(number: sp.Expr) -> sp.Expr:
 
     def masked(node: sp.Expr) -> sp.Expr:
         """SymPy would write out the names."""
-        if node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer):
+        is_rational = node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer)
+        if is_rational and (is_random(node) or size(node) <= _MOST_LETTERS):
             return node.func(*map(masked, node.args))
         return node if node.is_Rational else letters.setdefault(node, sp.Symbol(outline(node)))
 
     if number.has(sp.Add) and size(number) <= _LONGEST_FACTORED:
-        factored = sp.factor(masked(number)).xreplace({y: x for x, y in letters.items()})
-        number = min(number, _from_one(factored), key=size)
+        in_letters = masked(number)
+        if len(letters) <= _MOST_LETTERS:  # the time to factor grows fast with their number
+            factored = sp.factor(in_letters).xreplace({y: x for x, y in letters.items()})
+            number = min(number, _from_one(factored), key=size)
     shared = deltas_in(number)
     return shared * brief(number / shared, FACTOR, longest=_LONGEST_UNNAMED)
 

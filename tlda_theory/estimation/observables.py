@@ -1,12 +1,13 @@
 """What a sample shows, and what can be estimated from it."""
 
-from collections.abc import Iterator
+from functools import lru_cache
 
 import sympy as sp
 
 from ..expressions.families import Member
 from ..expressions.indices import ScalarParameter
-from ..expressions.named import all_nodes
+from ..expressions.named import Named, all_nodes
+from ..expressions.tree import parts
 from ..model import atoms
 from ..model.forms import Identity, Inverse, Leaf, Limit, PseudoInverse
 from ..refusal import Refusal
@@ -18,19 +19,22 @@ _SIZES_AND_WEIGHTS = {"gamma", "gamma_pos", "gamma_neg", "tau", "Delta", "w"}
 _SPECTRAL = (atoms.SampleProjector, atoms.CorrectedCovariance)
 
 
-def unobserved(expr: sp.Basic) -> Iterator[sp.Basic]:
+@lru_cache(maxsize=1 << 16)
+def unobserved(expr: sp.Basic) -> tuple[sp.Basic, ...]:
     """The factors and parameters of `expr` that are not sample means, covariances or sizes."""
-    return filter(_is_unobserved, all_nodes(expr))
+    inside = (expr.definition.body,) if isinstance(expr, Named) else parts(expr)
+    found = dict.fromkeys(node for part in inside for node in unobserved(part))
+    return (expr, *found) if _is_unobserved(expr) else tuple(found)
+
+
+def has_true_means(form: sp.Basic) -> bool:
+    return any(isinstance(node, TRUE_MEANS) for node in unobserved(form))
 
 
 def _is_unobserved(node: sp.Basic) -> bool:
     if isinstance(node, Member):
         return node.head not in _SIZES_AND_WEIGHTS
     return isinstance(node, Leaf | Limit | ScalarParameter) and not isinstance(node, _OBSERVED)
-
-
-def is_observable(expr: sp.Basic) -> bool:
-    return next(unobserved(expr), None) is None
 
 
 def check_estimable(form: sp.Basic) -> None:
@@ -42,22 +46,25 @@ def check_estimable(form: sp.Basic) -> None:
 
 def check_inverses(form: sp.Basic) -> None:
     """Refuse an inverse of something unknown. Its coefficients must be estimated already."""
-    for inverse in (x for x in all_nodes(form) if isinstance(x, Inverse | PseudoInverse)):
-        for node in unobserved(inverse):
-            raise Refusal(
-                f"there is no estimator for {inverse}: it has {node} inside an inverse, and "
-                "holding out a row estimates only what is linear in each true quantity"
-            )
+    if isinstance(form, Inverse | PseudoInverse):
+        raise Refusal(
+            f"there is no estimator for {form}: it has {unobserved(form)[0]} inside an inverse, "
+            "and holding out a row estimates only what is linear in each true quantity"
+        )
+    for part in filter(unobserved, parts(form)):
+        check_inverses(part)
 
 
 def check_computable(direction: sp.Basic) -> None:
     """Refuse a rule whose direction cannot be computed from rows."""
-    found = list(unobserved(direction))
+    found = unobserved(direction)
     if spectral := [node for node in found if isinstance(node, _SPECTRAL)]:
         raise Refusal(
             f"this rule needs {spectral[0]}, which rests on the true spikes. The paper's rules "
             "estimate those first: use the classifiers TLDAO and TLDAE"
         )
+    if sp.I in all_nodes(direction):
+        raise Refusal("a rule's direction must be real, and this one has a complex coefficient")
     if found:
         raise Refusal(
             f"this rule needs {', '.join(map(str, found[:4]))}, which rows do not show. Write it "

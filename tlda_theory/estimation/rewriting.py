@@ -14,7 +14,7 @@ from ..model.atoms import TrueCovariance
 from ..model.forms import Form, Inner, Limit, Outer, Trace
 from .held_out import FACTOR, LEVERAGE, HeldOut, RankTest, by_sizes
 from .means import with_sample_means
-from .observables import TRUE_MEANS, check_estimable, check_inverses, is_observable
+from .observables import check_estimable, check_inverses, has_true_means, unobserved
 from .words import Factors, Word, as_form, over, product, transposed, words
 
 
@@ -47,7 +47,7 @@ class Estimation:
     def _estimated(self, node: sp.Basic) -> sp.Basic:
         """A scalar's estimator; and a vector or an operator with estimated coefficients."""
         if node not in self._known:
-            self._known[node] = node if is_observable(node) else self._rewritten(node)
+            self._known[node] = self._rewritten(node) if unobserved(node) else node
         return self._known[node]
 
     def _rewritten(self, node: sp.Basic) -> sp.Basic:
@@ -59,12 +59,12 @@ class Estimation:
             definition = node.definition
             return definition.with_body(self._estimated(definition.body))(*node.indices)
         node = rebuilt(node, [self._estimated(part) for part in parts(node)])
-        if not isinstance(node, Inner | Trace) or is_observable(node):
+        if not isinstance(node, Inner | Trace) or not unobserved(node):
             return node
         check_inverses(node)
         if isinstance(node, Trace):
             stage, found = Stage.TRACES, self._trace(node.args[0])
-        elif any(isinstance(part, TRUE_MEANS) for part in nodes(node)):
+        elif has_true_means(node):
             stage, found = Stage.MEANS, _with_fewer_means(node)
         else:
             stage, found = Stage.PRODUCTS, self._with_fewer_covariances(node)
@@ -113,7 +113,7 @@ class Estimation:
 def _with_fewer_means(inner: Inner) -> sp.Expr:
     """The same with sample means on one of its sides."""
     left, right = inner.args
-    is_right = any(isinstance(part, TRUE_MEANS) for part in nodes(right))
+    is_right = has_true_means(right)
     observed, missing = with_sample_means(*((left, right) if is_right else (right, left)))
     if observed is None:
         return missing

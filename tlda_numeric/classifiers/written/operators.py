@@ -18,7 +18,7 @@ _REFINEMENTS = 2
 _SINGULAR = (
     "the rule inverts a matrix that is singular for these rows, as a sample covariance is with "
     "fewer rows than features, or with constant, collinear or very unequally scaled features. Add "
-    "a ridge, or use .pinv()"
+    "a ridge, or a larger one, or use .pinv()"
 )
 _INDEFINITE = (
     "the rule inverts a matrix with eigenvalues of both signs, where its estimators do not hold. "

@@ -57,6 +57,7 @@ class Tuner:
         self._choices, self._fixed = choices, {x: v[0] for x, v in choices.items() if not v[1:]}
         self._solved = [x for x in program.linear if x not in choices]
         self._searched = searched(program, choices)
+        self.n_chosen = len(self._solved) + len(self._searched)
 
     def best(self) -> Fit:
         """The fit at the best values. Only this one is computed to all digits."""
