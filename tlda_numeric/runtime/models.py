@@ -43,6 +43,10 @@ def misfit(
         return Misfit(f"K = {len(model.spikes)}", f"K = {K}")
     if model.spikes and spikes not in (None, model.spikes):
         return Misfit(f"spikes={model.spikes}", f"spikes={spikes}")
+    if bulk and (model.bulk == "matrix") != (bulk == "matrix"):
+        return Misfit(f'bulk="{model.bulk}"', "matrices" if bulk == "matrix" else "no matrices")
+    if deviations and (model.deviations == "fixed") != (deviations == "fixed"):
+        return Misfit(f'deviations="{model.deviations}"', f'deviations="{deviations}"')
     if (model.bulk, bulk) == ("white", "general"):
         return Misfit('bulk="white"', 'bands, which need bulk="general"')
     if (model.deviations, deviations) == ("independent", "correlated"):

@@ -16,7 +16,7 @@ from typing import Any
 import sympy as sp
 from sympy.printing.printer import Printer
 
-from .indices import N_BANDS, POOL, K, ModelSymbol, delta, shown
+from .indices import N_BANDS, N_POOLED, POOL, K, ModelSymbol, delta, shown
 from .tree import symbols_in
 
 Indices = tuple[sp.Expr, ...]
@@ -29,6 +29,7 @@ class Slot(Enum):
     COVARIANCE = "covariance"
     SPIKE = "spike"
     BAND = "band"
+    POOLED_SPIKE = "pooled spike"
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Signature:
     assumptions: dict[str, bool] = field(default_factory=lambda: {"real": True})
     canonical: Callable[[Indices], Indices | sp.Expr] | None = None
     """The usual order of symmetric indices, or the entry's value where that is known."""
+    features: int = 0
+    """The number of axes of length p that an entry has: 1 for a vector, and 2 for a matrix."""
 
 
 class Family(sp.IndexedBase):
@@ -76,7 +79,7 @@ class Family(sp.IndexedBase):
         return self(*key) if isinstance(key, tuple) else self(key)
 
     def entry(self, indices: Indices) -> sp.Expr:
-        return Entry.of(self, indices)
+        return (ArrayEntry if self.signature.features else Entry).of(self, indices)
 
     @property
     def slots(self) -> tuple[Slot, ...]:
@@ -118,7 +121,7 @@ def lasts_of(slots: Sequence[Slot], indices: Indices) -> Indices:
     def last(position: int) -> sp.Expr:
         if slots[position] is Slot.SPIKE:
             return spike_count(indices[position + 1])
-        return N_BANDS if slots[position] is Slot.BAND else K
+        return {Slot.BAND: N_BANDS, Slot.POOLED_SPIKE: N_POOLED}.get(slots[position], K)
 
     return tuple(map(last, range(len(slots))))
 
@@ -254,6 +257,12 @@ class Entry(Member, sp.Indexed):
         return self.head + "".join(f"[{printer._print(index - 1)}]" for index in places)
 
     _pythoncode = _numpycode = _mpmathcode = _lambdacode = _cupycode = _jaxcode = _in_python
+
+
+class ArrayEntry(Entry):
+    """A vector or a matrix that a scenario sets."""
+
+    is_commutative = False
 
 
 def selected(source: Any, indices: Indices) -> sp.Expr:

@@ -15,6 +15,9 @@ _LATEX = {
     "k3": "k''",
     "l": r"\ell",
     "n2": "n'",
+    "n_pooled": r"\bar{r}",
+    "J2": "J'",
+    "J3": "J''",
 }
 _serials = count()
 
@@ -56,6 +59,8 @@ K = ModelSymbol("K", integer=True, positive=True)
 N_BANDS = ModelSymbol("n_bands", integer=True, positive=True)
 N_SPIKES = ModelSymbol("n_spikes", integer=True, nonnegative=True)
 """The end of a spike index whose covariance is not known."""
+N_POOLED = ModelSymbol("n_pooled", integer=True, nonnegative=True)
+"""The number of spikes of the averaged covariance, which is that of all domains together."""
 N_ROWS = ModelSymbol("n_rows", integer=True, positive=True)
 
 
@@ -103,6 +108,10 @@ class BandIndex(Index):
     last, letters = N_BANDS, ("s", "s2", "s3")
 
 
+class PooledIndex(Index):
+    last, letters = N_POOLED, ("J", "J2", "J3")
+
+
 class RowIndex(Index):
     """A position in the solution of an explicit linear system."""
 
@@ -112,13 +121,16 @@ class RowIndex(Index):
 k, k2 = DomainIndex.called("k"), DomainIndex.called("k2")
 j, ell = SpikeIndex.called("j"), SpikeIndex.called("l")
 band = BandIndex.called("s")
+WHOLE_AXES = (K, N_BANDS, N_POOLED)
+"""The ends of the indices whose arrays have no padding."""
 BASE_BAND = sp.S.One
 """The band at level 1, which holds the spike directions."""
 
 
 def index_type(last: sp.Expr) -> type[Index]:
     """The kind of index that runs up to `last`. Every other end is a count of spikes."""
-    return {K: DomainIndex, N_BANDS: BandIndex, N_ROWS: RowIndex}.get(last, SpikeIndex)
+    kinds = {K: DomainIndex, N_BANDS: BandIndex, N_POOLED: PooledIndex, N_ROWS: RowIndex}
+    return kinds.get(last, SpikeIndex)
 
 
 class Label(sp.AtomicExpr):

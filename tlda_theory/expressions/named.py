@@ -28,6 +28,7 @@ from .indices import (
     DomainIndex,
     K,
     ModelSymbol,
+    PooledIndex,
     RowIndex,
     SpikeIndex,
     index_type,
@@ -39,7 +40,7 @@ from .tree import free_indices, is_random, nodes, outline, parts, rebuilt, renam
 
 _FRAMES_A_NAME = 40  # of SymPy's recursion, from one name to the next one inside it
 _LONGEST_FRACTION = 2000  # symbols
-_INDEX_ORDER = (RowIndex, BandIndex, SpikeIndex, DomainIndex)
+_INDEX_ORDER = (RowIndex, BandIndex, PooledIndex, SpikeIndex, DomainIndex)
 
 
 class Definition(sp.Atom):
@@ -134,7 +135,8 @@ def _named(definition: Definition, indices: Indices) -> sp.Expr:
         return definition.body
     if definition.body.is_Number:
         return definition.body
-    return sp.Expr.__new__(Named, definition, *indices, *definition.dependencies_at(indices))
+    kind = NamedMatrix if definition.body.is_commutative is False else Named
+    return sp.Expr.__new__(kind, definition, *indices, *definition.dependencies_at(indices))
 
 
 class Named(StandIn):
@@ -231,6 +233,13 @@ class Named(StandIn):
         written = LatexPrinter().doprint
         rows = (f"{written(name)} &= {written(name.body)}" for name in shown_names)
         return "$$\\begin{aligned}" + " \\\\ ".join(rows) + "\\end{aligned}$$"
+
+
+class NamedMatrix(Named):
+    is_commutative = False
+
+    def as_numer_denom(self) -> tuple[sp.Expr, sp.Expr]:
+        return self, sp.S.One
 
 
 def _unpickled(inner: list[Definition], definition: Definition, indices: Indices) -> sp.Expr:

@@ -98,7 +98,7 @@ def rebuilt_sum(summand: sp.Expr, *ranges: sp.Tuple) -> sp.Expr:
 
 def unevaluated(kind: type[sp.Sum | sp.Product], *args: sp.Basic) -> sp.Expr:
     total = sp.Expr.__new__(kind, *args)
-    total.is_commutative = True
+    total.is_commutative = args[0].is_commutative is not False
     return total
 
 

@@ -9,12 +9,15 @@ from typing import ClassVar
 
 import sympy as sp
 
-from ..expressions.indices import band
-from ..expressions.tree import symbols_in
+from ..expressions.functions import Indicator
+from ..expressions.indices import DomainIndex, PooledIndex, band
+from ..expressions.named import name
+from ..expressions.tree import summed, symbols_in
+from ..spike import b_j, lambda_j
 from .forms import Form, Identity, Leaf, LeafOperator, LeafVector, Outer, Plus, total
 from .notation import Writer
 from .options import Covariance, Layout
-from .parameters import COVARIANCE, DOMAIN, SPIKE
+from .parameters import COVARIANCE, DOMAIN, POOLED_SPIKE, SPIKE
 
 _MU, _MU_HAT = r"\boldsymbol{\mu}", r"\widehat{\boldsymbol{\mu}}"
 
@@ -30,7 +33,9 @@ class Deviation(LeafVector):
 class MeanDifference(LeafVector):
     slots, text, latex = DOMAIN, "mu[@]", _MU + "_{@}"
 
-    def expansion(self) -> Form:
+    def expansion(self) -> Form | None:
+        if self.layout.deviations == "fixed":
+            return None
         return SharedSignal(self.layout) + Deviation(*self.args)
 
 
@@ -168,12 +173,16 @@ def spiked(
 class TrueCovariance(LeafOperator):
     slots, text, latex = COVARIANCE, "Sigma[@]", r"\boldsymbol{\Sigma}_{@}"
 
-    def expansion(self) -> Form:
+    def expansion(self) -> Form | None:
         own = self.covariance
+        if self.layout.has_matrices:
+            return None
         return own.sigma2 * spiked(own, Projector, own.level, lambda j: own.spike("lam", j))
 
-    def inverse_expansion(self) -> Form:
+    def inverse_expansion(self) -> Form | None:
         own = self.covariance
+        if self.layout.has_matrices:
+            return None
         return spiked(own, Projector, 1 / own.level, lambda j: -own.spike("b", j)) / own.sigma2
 
 
@@ -189,3 +198,68 @@ class CorrectedCovariance(LeafOperator):
     def inverse_expansion(self) -> Form:
         own = self.covariance
         return spiked(own, SampleProjector, sp.S.One, lambda j: -own.spike("b", j)) / own.sigma2
+
+
+# The pooled sample of domains whose covariances differ.
+
+
+class PooledDirection(LeafVector):
+    """A multiple of an eigenvector of the pooled sample covariance."""
+
+    slots = POOLED_SPIKE
+
+
+class PooledColumn(PooledDirection):
+    text, latex = "g_pooled[@]", r"\bar{\boldsymbol{g}}_{@}"
+
+
+class PooledRow(PooledDirection):
+    text, latex = "h_pooled[@]", r"\bar{\boldsymbol{h}}_{@}"
+
+
+class PooledProjector(LeafOperator):
+    """On the eigenvector that has the rank of a spike of the averaged covariance."""
+
+    slots, text, latex = POOLED_SPIKE, "P_hat_pooled[@]", r"\bar{\boldsymbol{P}}_{@}"
+
+    def expansion(self) -> Form:
+        is_spike = Indicator(sp.Ne(self.layout.family("lam_pooled")(self.spike), 0))
+        return Outer(PooledColumn(*self.args), PooledRow(*self.args)) * is_spike
+
+
+class PooledCorrectedCovariance(LeafOperator):
+    """Equation (4) with the averaged covariance's spikes, on the pooled sample's eigenvectors."""
+
+    text, latex = "Sigma_hat_pooled", r"\widehat{\boldsymbol{\Sigma}}_{\mathrm{pool}}"
+
+    def expansion(self) -> Form:
+        return self._spiked(lambda lam: lam) * averaged_sigma2(self.layout)
+
+    def inverse_expansion(self) -> Form:
+        return self._spiked(lambda lam: -b_j.xreplace({lambda_j: lam})) / averaged_sigma2(self.layout)
+
+    def _spiked(self, excess: Callable[[sp.Expr], sp.Expr]) -> Form:
+        layout, count = self.layout, self.layout.n_pooled
+
+        def term(spike: sp.Expr) -> Form:
+            projector = Outer(PooledColumn(layout, spike), PooledRow(layout, spike))
+            return projector * excess(layout.family("lam_pooled")(spike))
+
+        if count.is_Integer:
+            return Plus(Identity(layout), *map(term, map(sp.Integer, range(1, count + 1))))
+        index = PooledIndex.fresh()
+        return Identity(layout) + total(term(index), index, count)
+
+
+def averaged_sigma2(layout: Layout) -> sp.Expr:
+    """The mean of the domains' sigma2, each weighted by its rows."""
+
+    def over_rows(term: Callable[[Covariance], sp.Expr]) -> sp.Expr:
+        index = DomainIndex.called("k", summed=True)
+        domains = map(sp.Integer, range(1, layout.K + 1)) if layout.spikes else (index,)
+        own = [layout.covariance_of(domain) for domain in domains]
+        found = sp.Add(*(term(covariance) / covariance.gamma for covariance in own))
+        return found if layout.spikes else summed(found, ((index, layout.K),))
+
+    mean = over_rows(lambda covariance: covariance.sigma2) / over_rows(lambda _: sp.S.One)
+    return name("sigma2_pooled", mean, r"\bar{\sigma}^2")

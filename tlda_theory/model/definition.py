@@ -101,10 +101,12 @@ class Model:
     covariance : {"per_domain", "pooled"}
         "pooled" is Assumption 3: one covariance, estimated from all domains. The domain index of
         a covariance, a spike or gamma then makes no difference.
-    bulk : {"white", "general"}
-        With "general", each covariance has any spectrum, and all share their eigenvectors.
-    deviations : {"independent", "correlated"}
+    bulk : {"white", "general", "matrix"}
+        With "general", each covariance has any spectrum, and all share their eigenvectors. With
+        "matrix", each is any matrix, and has no spikes.
+    deviations : {"independent", "correlated", "fixed"}
         With "correlated", `delta[k]` and `delta[k2]` have the correlation `correlation[k, k2]`.
+        With "fixed", which needs `bulk="matrix"`, each `mu[k]` is any vector.
 
     Raises
     ------
@@ -128,8 +130,13 @@ class Model:
     ) -> None:
         for (option, choices), chosen in zip(OPTIONS.items(), (covariance, bulk, deviations)):
             if chosen not in choices:
-                raise Refusal(f'{option} must be "{choices[0]}" or "{choices[1]}"; got {chosen!r}')
+                listed = " or ".join(f'"{choice}"' for choice in choices)
+                raise Refusal(f"{option} must be {listed}; got {chosen!r}")
         counts = None if spikes is None else _counts(spikes, covariance)
+        if bulk == "matrix" and any(counts or ()):
+            raise Refusal(f"spikes={counts}: a matrix holds its own spikes, so each count must be 0")
+        if deviations == "fixed" and bulk != "matrix":
+            raise Refusal('deviations="fixed" needs bulk="matrix", which includes every other bulk')
         layout = self.layout = Layout(counts, covariance, bulk, deviations)
         self.K: int | sp.Expr = len(counts) if counts else layout.K
         self.p = Dimension()
@@ -155,6 +162,9 @@ class Model:
         self.share = Scalars(layout, "share")
         self.level = Scalars(layout, "level")
         self.signal = Scalars(layout, "signal")
+        self.lam_pooled = Scalars(layout, "lam_pooled")
+        self.theta_pooled = Scalars(layout, "theta_pooled")
+        self.a_pooled = Scalars(layout, "a_pooled")
 
         self.mu_bar = atoms.SharedSignal(layout)
         self.delta = Factors(layout, "delta", atoms.Deviation)
@@ -170,6 +180,7 @@ class Model:
         self.P_hat = Factors(layout, "P_hat", atoms.SampleProjector)
         self.Sigma = Factors(layout, "Sigma", atoms.TrueCovariance)
         self.Sigma_hat = Factors(layout, "Sigma_hat", atoms.CorrectedCovariance)
+        self.P_hat_pooled = Factors(layout, "P_hat_pooled", atoms.PooledProjector)
         self.S = Factors(layout, "S", atoms.SampleCovariance)
 
     @classmethod
@@ -192,6 +203,14 @@ class Model:
             return self.S[self.K]
         return self.sum(lambda k: self.S[k] / self.gamma[k]) / self.sum(lambda k: 1 / self.gamma[k])
 
+    @property
+    def Sigma_hat_pooled(self) -> Form:
+        """TLDA-O's covariance estimate, from all domains' rows, whose covariances may differ."""
+        if self.layout.pool or self.K == 1:
+            return self.Sigma_hat[self.K]
+        self.layout.check_has("Sigma_hat_pooled")
+        return atoms.PooledCorrectedCovariance(self.layout)
+
     def sum(self, term: Term) -> Form | sp.Expr:
         """The sum over all domains k of `term(k)`, which is a scalar, a vector or an operator.
 
@@ -211,6 +230,15 @@ class Model:
         Sum(lam[j, K], (j, 1, r[K]))
         """
         return _total(term, self.r[domain])
+
+    def sum_pooled_spikes(self, term: Term) -> Form | sp.Expr:
+        """The sum of `term(j)` over the spikes j of the averaged covariance.
+
+        >>> m = Model(spikes=(1, 1))
+        >>> m.sum_pooled_spikes(lambda j: m.lam_pooled[j] * m.P_hat_pooled[j])
+        lam_pooled[1] * P_hat_pooled[1] + lam_pooled[2] * P_hat_pooled[2]
+        """
+        return _total(term, self.layout.n_pooled)
 
     def __repr__(self) -> str:
         return str(self.layout)

@@ -9,16 +9,15 @@ import sympy as sp
 
 from ..expressions.conditions import Invertible, Provided
 from ..expressions.families import Member, is_spike_count
-from ..expressions.indices import N_BANDS, K, ScalarParameter
+from ..expressions.indices import N_BANDS, N_POOLED, K, ScalarParameter
 from ..expressions.letters import Letter
 from ..expressions.linear import Solve, SolveOverDomains, solution
 from ..expressions.named import Definition, Named, brief, definitions, room_for
 from ..expressions.roots import Root, solved
 from ..expressions.tree import is_random, nodes, rebuilt, rebuilt_sum, size, symbols_in
 from ..refusal import Refusal
-from .atoms import SharedSignal
 from .definition import Model
-from .forms import Form, Identity, Leaf, Limit, Plus, Scalar, Summed
+from .forms import Form, Leaf, Limit, Plus, Scalar, Summed
 from .options import Layout
 from .scope import check_holds, narrowest_layout
 
@@ -37,7 +36,7 @@ class Unroller:
 
     def __init__(self, layout: Layout, n_bands: sp.Expr = N_BANDS) -> None:
         self.layout = layout
-        self._counts = {K: layout.K, N_BANDS: n_bands}
+        self._counts = {K: layout.K, N_BANDS: n_bands, N_POOLED: layout.n_pooled}
         self._known: dict[tuple[sp.Basic, Scope], Any] = {}
 
     def __call__(self, expr: sp.Basic, indices: Mapping[sp.Basic, int] | None = None) -> Any:
@@ -72,6 +71,7 @@ class Unroller:
             case sp.Indexed():
                 return self.symbol(node.base[self._indices(node, scope)])
             case ScalarParameter():
+                self.layout.check_has(node.name)
                 return self.parameter(self.layout.mu_norm2)
             case sp.Symbol():
                 number = (self._counts | dict(scope)).get(node)
@@ -172,7 +172,8 @@ class Unroller:
     def _summed_form(self, node: Summed, scope: Scope) -> Form:
         body, index, last = node.args
         inner = self._scopes(index, 1, self.value(last, scope), scope)
-        zero = 0 * (SharedSignal if node.is_vector else Identity)(self.layout)
+        model = Model.of(self.layout)
+        zero = 0 * (model.mu[model.K] if node.is_vector else model.I)
         return Plus(*(self.value(body, each) for each in inner)) if inner else zero
 
     def _solved(self, node: Solve | SolveOverDomains, scope: Scope) -> Any:

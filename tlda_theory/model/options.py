@@ -11,17 +11,21 @@ from sympy.printing.printer import Printer
 from tlda_numeric.runtime.models import ModelOptions
 
 from ..expressions.families import Family, Indices, Slot, spike_count
-from ..expressions.indices import POOL, SOLE, K, Label, SpikeIndex, band, shown
+from ..expressions.indices import N_POOLED, POOL, SOLE, K, Label, SpikeIndex, band, shown
 from ..expressions.tree import Limits, summed, with_readable_indices
 from ..refusal import Refusal
 from . import parameters
 
 OPTIONS = {
     "covariance": ("per_domain", "pooled"),
-    "bulk": ("white", "general"),
-    "deviations": ("independent", "correlated"),
+    "bulk": ("white", "general", "matrix"),
+    "deviations": ("independent", "correlated", "fixed"),
 }
 """The choices that a model makes; the first of each is the default."""
+
+_OF_SPIKES = {"sigma2", "lam", "a", "b", "theta", "m", "R", "v", "P", "P_hat", "Sigma_hat"}
+_OF_BANDS = {"share", "level", "signal"}
+_OF_A_SHARED_SIGNAL = {"mu_bar", "mu_norm2", "delta", "alpha2", "correlation"}
 
 
 class Layout(sp.Atom):
@@ -52,7 +56,7 @@ class Layout(sp.Atom):
 
     def _sympystr(self, printer: Printer) -> str:
         chosen = [f"spikes={self.spikes}"] if self.spikes else []
-        for option, (default, _) in OPTIONS.items():
+        for option, (default, *_) in OPTIONS.items():
             if getattr(self, option) != default or option == "covariance":
                 chosen.append(f"{option}={getattr(self, option)!r}")
         return f"Model({', '.join(chosen)})"
@@ -77,6 +81,28 @@ class Layout(sp.Atom):
         """The number of domains that share the one covariance; None if each has its own."""
         return self.K if self.covariance == "pooled" else None
 
+    @property
+    def has_matrices(self) -> bool:
+        return self.bulk == "matrix"
+
+    @property
+    def n_pooled(self) -> sp.Expr:
+        return N_POOLED if self.spikes is None else sp.Integer(sum(self.spikes))
+
+    def check_has(self, name: str) -> None:
+        """Refuse a parameter or a factor that means nothing in this model."""
+        if name.endswith("_pooled") and (self.bulk != "white" or self.pool):
+            raise Refusal(
+                f"{name} is for a per-domain model or scenario with a white bulk. With one "
+                "covariance in all domains, write P_hat and Sigma_hat in a pooled model"
+            )
+        if self.has_matrices and name in _OF_SPIKES | _OF_BANDS:
+            raise Refusal(f"{name} belongs to spiked covariances, and matrices have no such part")
+        if self.deviations == "fixed" and name in _OF_A_SHARED_SIGNAL:
+            raise Refusal(
+                f"{name} needs a shared signal and random deviations. Here each mu[k] is fixed"
+            )
+
     def family(self, name: str) -> Family:
         return _family(self, name)
 
@@ -90,12 +116,15 @@ class Layout(sp.Atom):
 
     def placed(self, name: str, slots: tuple[Slot, ...], given: Indices) -> Indices:
         """The indices of a parameter or a factor as this model writes them, if it has them."""
+        self.check_has(name)
         subject = f"{name}[{', '.join(map(str, shown(given)))}]".removesuffix("[]")
         indices = list(given)
         for position, slot in enumerate(slots):
             if slot in (Slot.DOMAIN, Slot.COVARIANCE):
                 self._check_range(subject, "domain", given[position], self.K)
                 indices[position] = self.domain(given[position])
+            if slot is Slot.POOLED_SPIKE:
+                self._check_range(subject, "spike", given[position], self.n_pooled)
             if slot is Slot.COVARIANCE:
                 indices[position] = self.covariance_of(given[position]).label
         for position, slot in enumerate(slots):
@@ -126,14 +155,17 @@ def _family(layout: Layout, name: str) -> Family:
 
 @dataclass(frozen=True)
 class Covariance:
-    """One covariance of a model, sigma2 (levels + sum lam v v'), with its sample."""
+    """One covariance of a model, sigma2 (levels + sum lam v v'), with its sample.
+
+    A matrix has sigma2 = 1 and no spikes, and is its own level.
+    """
 
     layout: Layout
     label: sp.Expr
 
     @property
     def sigma2(self) -> sp.Expr:
-        return self.layout.family("sigma2")(self.label)
+        return sp.S.One if self.layout.has_matrices else self.layout.family("sigma2")(self.label)
 
     @property
     def gamma(self) -> sp.Expr:
@@ -142,6 +174,8 @@ class Covariance:
     @property
     def level(self) -> sp.Expr:
         """The bulk's eigenvalue over sigma2, as a function of the index `band`."""
+        if self.layout.has_matrices:
+            return self.layout.family("Sigma")(self.label)
         is_white = self.layout.bulk == "white"
         return sp.S.One if is_white else self.layout.family("level")(band, self.label)
 
@@ -152,6 +186,8 @@ class Covariance:
 
     @property
     def spike_count(self) -> sp.Expr:
+        if self.layout.has_matrices:
+            return sp.S.Zero
         if self.layout.spikes is None:
             return spike_count(self.label)
         return sp.Integer(self.layout.spikes[self.label - 1 if self.label.is_Integer else 0])

@@ -21,7 +21,7 @@ from ..expressions.roots import Edge
 from ..expressions.tree import summed, with_readable_indices
 
 DOMAIN, COVARIANCE, BAND = (Slot.DOMAIN,), (Slot.COVARIANCE,), (Slot.BAND,)
-SPIKE = (Slot.SPIKE, Slot.COVARIANCE)
+SPIKE, POOLED_SPIKE = (Slot.SPIKE, Slot.COVARIANCE), (Slot.POOLED_SPIKE,)
 _POSITIVE, _NONNEGATIVE = {"positive": True}, {"nonnegative": True}
 
 
@@ -68,6 +68,16 @@ SIGNATURES = {
         Signature("share", BAND, r"\pi", _POSITIVE),
         Signature("signal", BAND, "s", _NONNEGATIVE),
         Signature("level", BAND + COVARIANCE, "t", _POSITIVE, _base_level),
+        # Any covariance matrices, and the vectors that go with them.
+        Signature("Sigma", COVARIANCE, r"\mathbf{\Sigma}", {}, features=2),
+        Signature("mu", DOMAIN, r"\boldsymbol{\mu}", {}, features=1),
+        Signature("mu_bar", (), r"\bar{\boldsymbol{\mu}}", {}, features=1),
+        # The pooled sample of unequal domains. Its m and R are those of an outlier's direction x.
+        Signature("lam_pooled", POOLED_SPIKE, r"\bar{\lambda}"),
+        Signature("theta_pooled", POOLED_SPIKE, r"\bar{\theta}", _NONNEGATIVE),
+        Signature("a_pooled", POOLED_SPIKE, r"\bar{a}", _NONNEGATIVE),
+        Signature("m_pooled", POOLED_SPIKE, r"\bar{m}"),
+        Signature("R_pooled", POOLED_SPIKE + SPIKE, r"\bar{R}^{(#3)}_{#1 #2}"),
         # Statistics of one sample: mu_hat' mu_hat, v_hat' mu_hat and v_hat' v_hat.
         Signature("gram", DOMAIN * 2, "G", canonical=_symmetric),
         Signature("projection", SPIKE + DOMAIN, "x"),
@@ -85,7 +95,7 @@ def family(name: str, model: ModelOptions | None = None) -> Family:
         return spike_count
     if model is None or name in _IN_EVERY_MODEL:
         return _family(name, None)
-    is_of_a_covariance = Slot.COVARIANCE in SIGNATURES[name].slots
+    is_of_a_covariance = {Slot.COVARIANCE, Slot.POOLED_SPIKE} & set(SIGNATURES[name].slots)
     return _family(name, model if is_of_a_covariance else model._replace(covariance=None))
 
 

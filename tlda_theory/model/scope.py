@@ -19,14 +19,17 @@ from ..expressions.tree import is_random
 from ..refusal import Refusal
 from . import parameters
 from .forms import layout_of
-from .options import Layout
+from .options import OPTIONS, Layout
 
-_KNOWN_TO_A_RULE = {"sigma2", "gamma", "gamma_pos", "gamma_neg", "lam", "a", "b", "theta", "level"}
+_KNOWN_TO_A_RULE = {
+    *("sigma2", "gamma", "gamma_pos", "gamma_neg", "lam", "a", "b", "theta", "level"),
+    *("lam_pooled", "a_pooled", "theta_pooled"),
+}
 """The parameters that rules are written in. Any other is taken for part of a finished limit."""
-_ANY = ("general", "correlated")
 _POOLING = (
-    ". Pooling needs equal covariances, and changes gamma even then; "
-    "dataclasses.replace(scenario, covariance=...) converts a scenario"
+    ". A pooled model has one covariance, and its own gamma; dataclasses.replace(scenario, "
+    "covariance=...) converts a scenario. Where the covariances differ, pool them in a "
+    "per-domain model, with S_pooled or Sigma_hat_pooled"
 )
 
 
@@ -52,7 +55,7 @@ def check_holds(expr: sp.Basic, scenario: Layout) -> None:
     own, subject = layout_of(expr), "this result"
     if own is not None:
         check_one_model(expr, own)
-        written_for = ModelOptions(own.spikes or scenario.spikes, own.covariance, *_ANY)
+        written_for = ModelOptions(own.spikes or scenario.spikes, own.covariance, scenario.bulk, scenario.deviations)
         if reason := _misfit(written_for, scenario):
             raise Refusal(reason.of("this form") + _POOLING * ("covariance" in reason.found))
         if (finished := _finished_part(expr)) is None:
@@ -83,8 +86,8 @@ def narrowest_layout(expr: sp.Basic, spikes: tuple[int, ...]) -> Layout:
     return Layout(
         spikes,
         next((model.covariance for model in models if model.covariance), "per_domain"),
-        "white" if any(model.bulk == "white" for model in models) else "general",
-        "independent" if any(x.deviations == "independent" for x in models) else "correlated",
+        min((model.bulk for model in models), key=OPTIONS["bulk"].index),
+        min((model.deviations for model in models), key=OPTIONS["deviations"].index),
     )
 
 

@@ -17,7 +17,7 @@ from typing import TypeAlias
 import sympy as sp
 
 from ..expressions.families import is_spike_count
-from ..expressions.indices import N_BANDS, K, index_type
+from ..expressions.indices import WHOLE_AXES, index_type
 from ..expressions.named import name
 from ..expressions.tree import Limits, bound_by, nodes, rename, symbols_in
 from .monomials import Monomial, Renaming, normal, renamed, times
@@ -120,7 +120,7 @@ ZERO = Terms()
 def is_model_sum(expr: sp.Basic) -> bool:
     """Whether `expr` is a sum over all domains, all bands, or all spikes of a covariance."""
     return isinstance(expr, sp.Sum) and all(
-        first == 1 and (last in (K, N_BANDS) or is_spike_count(last))
+        first == 1 and (last in WHOLE_AXES or is_spike_count(last))
         for _, first, last in expr.limits
     )
 
