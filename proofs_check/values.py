@@ -77,12 +77,8 @@ class Binding(ExactValues):
             raise Refusal(
                 f"expected a Scenario, as from Scenario.from_toml(path); got {scenario!r}"
             )
-        layout = Layout(
-            scenario.spike_counts,
-            scenario.covariance,
-            scenario.bulk,
-            "correlated" if scenario.correlation else "independent",
-        )
+        covariance = "pooled" if scenario.has_one_covariance else "per_domain"
+        layout = Layout(scenario.spike_counts, covariance, scenario.bulk, scenario.deviations)
         super().__init__(layout, sp.Integer(len(scenario.shares)))
         self.scenario, self.given = scenario, read_values(values, scenario.K)
 
@@ -92,7 +88,7 @@ class Binding(ExactValues):
     def lengths(self, expr: sp.Expr) -> dict[sp.Symbol, int]:
         """How many values each free index has, if they make a vector or a matrix."""
         free, lasts = self.free_indices(expr), output_indices(expr)
-        if self.scenario.pooled or self.scenario.K == 1:
+        if self.layout.pool or self.scenario.K == 1:
             only = sp.Integer(self.scenario.spike_counts[0])
             lasts = {index: only if last == N_SPIKES else last for index, last in lasts.items()}
         is_ragged = any(symbols_in(lasts[index]) & {N_SPIKES, *free} for index in free)

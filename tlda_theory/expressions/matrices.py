@@ -179,7 +179,9 @@ def _readings(word: Word) -> list[Word]:
 
 
 def _order(word: Word) -> list[tuple[bool, str]]:
-    return [(not isinstance(factor, Member), outline(factor).replace(K.name, "~")) for factor in word]
+    return [
+        (not isinstance(factor, Member), outline(factor).replace(K.name, "~")) for factor in word
+    ]
 
 
 def _split(term: sp.Expr) -> tuple[sp.Expr, Word]:

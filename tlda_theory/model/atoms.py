@@ -236,7 +236,9 @@ class PooledCorrectedCovariance(LeafOperator):
         return self._spiked(lambda lam: lam) * averaged_sigma2(self.layout)
 
     def inverse_expansion(self) -> Form:
-        return self._spiked(lambda lam: -b_j.xreplace({lambda_j: lam})) / averaged_sigma2(self.layout)
+        return self._spiked(lambda lam: -b_j.xreplace({lambda_j: lam})) / averaged_sigma2(
+            self.layout
+        )
 
     def _spiked(self, excess: Callable[[sp.Expr], sp.Expr]) -> Form:
         layout, count = self.layout, self.layout.n_pooled

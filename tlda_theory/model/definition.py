@@ -134,7 +134,9 @@ class Model:
                 raise Refusal(f"{option} must be {listed}; got {chosen!r}")
         counts = None if spikes is None else _counts(spikes, covariance)
         if bulk == "matrix" and any(counts or ()):
-            raise Refusal(f"spikes={counts}: a matrix holds its own spikes, so each count must be 0")
+            raise Refusal(
+                f"spikes={counts}: a matrix holds its own spikes, so each count must be 0"
+            )
         if deviations == "fixed" and bulk != "matrix":
             raise Refusal('deviations="fixed" needs bulk="matrix", which includes every other bulk')
         layout = self.layout = Layout(counts, covariance, bulk, deviations)

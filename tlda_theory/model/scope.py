@@ -55,7 +55,9 @@ def check_holds(expr: sp.Basic, scenario: Layout) -> None:
     own, subject = layout_of(expr), "this result"
     if own is not None:
         check_one_model(expr, own)
-        written_for = ModelOptions(own.spikes or scenario.spikes, own.covariance, scenario.bulk, scenario.deviations)
+        written_for = ModelOptions(
+            own.spikes or scenario.spikes, own.covariance, scenario.bulk, scenario.deviations
+        )
         if reason := _misfit(written_for, scenario):
             raise Refusal(reason.of("this form") + _POOLING * ("covariance" in reason.found))
         if (finished := _finished_part(expr)) is None:
