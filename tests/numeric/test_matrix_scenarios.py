@@ -64,6 +64,15 @@ def test_singular_matrices_of_any_scale_read_back_from_a_file(tmp_path, size):
         assert read(tmp_path, scenario.to_toml()) == scenario
 
 
+def test_an_asymmetry_is_averaged_away_only_if_it_is_rounding_error():
+    matrix = 1 + np.eye(150) + 1e-13 * np.random.default_rng(0).standard_normal((150, 150))
+    stored = built([matrix] * 2, mu=np.ones((2, 150))).matrices.covariances[0]
+    assert np.array_equal(stored, (matrix + matrix.T) / 2)
+    matrix[3, 140] = 1.001
+    with pytest.raises(ValueError, match=r"row 4, column 141 has 1\.001"):
+        built([matrix] * 2, mu=np.ones((2, 150)))
+
+
 def test_only_matrices_may_make_a_file_very_long(tmp_path, monkeypatch):
     monkeypatch.setattr(file, "MAX_SCENARIO_BYTES", 1000)
     scenario = built([np.eye(20)] * 2, mu=np.ones((2, 20)))

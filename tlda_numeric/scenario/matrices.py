@@ -22,6 +22,7 @@ MAX_MATRIX_ENTRIES = 250_000_000
 
 _LARGEST_LISTED = 100  # a file holds a larger matrix packed, since TOML parses numbers slowly
 _TYPED_PRECISION = 1e-9  # relative to a variance: that of entries written to ten digits
+_STRIP = 64  # rows that are compared with their columns at once, within the cache
 
 
 @dataclass(frozen=True, init=False, eq=False, repr=False)
@@ -125,7 +126,10 @@ def _stacked(given: list[Any]) -> Array:
                 f"{name} must be a square matrix, and covariances a list with one for each "
                 f"domain; got the shape {matrix.shape}"
             )
-        stack[k] = _checked_covariance(name, matrix)
+        slack = _TYPED_PRECISION * np.abs(matrix.diagonal()) + rounding_of(matrix)
+        _make_symmetric(name, matrix, slack)
+        _check_semi_definite(name, matrix, slack)
+        stack[k] = matrix
     return stack
 
 
@@ -150,31 +154,36 @@ def _array(name: str, given: Any) -> Array:
             raise ValueError(f"{name} has rows of different lengths")
         given = rows
     array = floats(name, given)
-    check_range(name, array)
+    check_range(name, [array.min(initial=0), array.max(initial=0)])
     return array
 
 
-def _checked_covariance(name: str, matrix: Array) -> Array:
-    """The symmetric part of a matrix that is a covariance up to rounding."""
-    variances = np.abs(np.diag(matrix))
-    slack = _TYPED_PRECISION * variances + rounding_of(matrix)
-    slack = slack if slack.any() else np.full(len(matrix), np.finfo(float).tiny)
-    excess = np.abs(matrix - matrix.T) - np.outer(np.sqrt(slack), np.sqrt(slack))
-    i, j = np.unravel_index(excess.argmax(), excess.shape)
-    if excess[i, j] > 0:
-        raise ValueError(
-            f"{name} is not symmetric: row {i + 1}, column {j + 1} has {matrix[i, j]:.10g}, but "
-            f"row {j + 1}, column {i + 1} has {matrix[j, i]:.10g}"
-        )
-    symmetric = (matrix + matrix.T) / 2 + 0.0  # without -0.0, equal matrices have equal checksums
-    try:
-        np.linalg.cholesky(symmetric + np.diag(slack))
-    except np.linalg.LinAlgError:
+def _make_symmetric(name: str, matrix: Array, slack: Array) -> None:
+    """Average away, in place, an asymmetry that is rounding error; raise on any other."""
+    for start in range(0, len(matrix), _STRIP):
+        stop = start + _STRIP
+        lower, upper = matrix[start:stop, :stop], matrix[:stop, start:stop].T.copy()
+        is_wrong = (lower - upper) ** 2 > slack[start:stop, None] * slack[:stop]
+        for row, j in np.argwhere(is_wrong)[:1]:
+            i = start + row
+            raise ValueError(
+                f"{name} is not symmetric: row {i + 1}, column {j + 1} has {matrix[i, j]:.10g}, "
+                f"but row {j + 1}, column {i + 1} has {matrix[j, i]:.10g}"
+            )
+        lower[:] = (lower + upper) / 2 + 0.0  # without -0.0, equal matrices have equal checksums
+        matrix[:start, start:stop] = lower[:, :start].T
+
+
+def _check_semi_definite(name: str, matrix: Array, slack: Array) -> None:
+    from scipy.linalg import lapack  # a scenario without matrices should not pay for this import
+
+    shifted = matrix.copy().T  # in LAPACK's order, so that it is not copied again
+    shifted[np.diag_indices_from(shifted)] += slack + np.finfo(float).tiny
+    if lapack.dpotrf(shifted, lower=True, clean=False, overwrite_a=True)[1]:
         raise ValueError(
             f"{name} is not positive semi-definite: it has a negative eigenvalue. If rounding is "
             "the cause, compute it in double precision, or add a small ridge"
-        ) from None
-    return symmetric
+        )
 
 
 def _packed(matrix: Array) -> str:

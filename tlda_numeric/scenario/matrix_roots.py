@@ -12,7 +12,7 @@ _ROUNDING = 8 * np.finfo(float).eps  # relative to the largest variance, for eac
 
 def cholesky_factor(matrix: Array) -> Array:
     """L with L L' = matrix, by pivoting. Its columns beyond the rank are zero."""
-    from scipy.linalg import lapack  # reading a scenario should not pay for this import
+    from scipy.linalg import lapack  # a scenario without matrices should not pay for this import
 
     triangle, order, rank, _ = lapack.dpstrf(matrix, tol=rounding_of(matrix), lower=True)
     factor = np.zeros_like(matrix)
