@@ -27,7 +27,8 @@ from .convergence.measure import measure
 from .convergence.quantities import Forms
 from .convergence.verdict import Verdict
 from .long_spectra import for_coefficients, for_sampling
-from .sampled.forms import SampledForms, needs_of
+from .sampled.forms import SampledForms
+from .sampled.needs import needs_of
 from .sampled.scalars import is_complex
 from .values import Binding, Values, limit_value
 

@@ -21,7 +21,8 @@ from numpy.random import Generator
 from tlda_numeric import Scenario
 from tlda_numeric.interface import Array, Design, design, exact_samplers, lazy, reduced
 
-from .sampled.forms import SampledForms, needs_of
+from .sampled.forms import SampledForms
+from .sampled.needs import needs_of
 from .values import Binding, Values
 
 _ABOUT_P = 30_000  # the samplers' tolerance of 1e-10 is multiplied by p

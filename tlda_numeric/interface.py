@@ -31,8 +31,8 @@ if TYPE_CHECKING:
 
     # Linear algebra on a draw.
     from .sampling.linear_algebra import operators
-    from .sampling.linear_algebra.copies import MAX_COORDINATES, TooManyCoordinates
-    from .sampling.linear_algebra.krylov import Unsolved, solve_matrices
+    from .sampling.linear_algebra.copies import MAX_COORDINATES
+    from .sampling.linear_algebra.krylov import TooCostly, Unsolved, solve_matrices
     from .sampling.linear_algebra.operators import Explicit, Operator, TraceParts
     from .sampling.linear_algebra.space import added, inner, norm
 

@@ -27,7 +27,7 @@ from tlda_numeric.interface import (
     Run,
     Seed,
     Statistic,
-    TooManyCoordinates,
+    TooCostly,
     Unsolved,
     checked_sampler,
     dense,
@@ -147,8 +147,10 @@ class Planner:
             return self._reduced()
         if self.sampler == "dense":
             return self._dense()
+        if not self._scenario.matrices:
+            return self._lazy(statistic)
         if self._unit <= _LARGEST_SMALL_MATRIX:
-            with suppress(TooManyCoordinates):
+            with suppress(TooCostly):
                 return self._lazy(statistic)
         return self._short(statistic)
 
@@ -189,7 +191,7 @@ class Planner:
             dimensions = [widest * 10**power for power in _LAZY_EDGE_POWERS]
         else:
             dimensions = [10**power for power in range(2, TOP_POWER + 1, _POWER_STEP)]
-        designs = self._iterated(dimensions)
+        designs = _at_least_two(list(map(_iterated, self._feasible(dimensions))))
         trial = lazy_trial(statistic, designs[-1])
         fewest = _EDGE_REPS if at_edge else _FEWEST_LAZY_REPS
         affordable = np.clip(_LAZY_SECONDS / trial.seconds, fewest, _TOP_REPS)
@@ -202,10 +204,12 @@ class Planner:
         copies = int(min(affordable, MAX_COORDINATES) // self._unit)
         if copies < _FEWEST_COPIES:
             raise self._too_large()
-        ladder = sorted({max(copies // _SHORT_STEP**n, 1) for n in range(3)})
-        designs = self._iterated([n * self._unit for n in ladder])
+        seconds, few = _SHORT_SECONDS * self._effort, max(copies // _SHORT_STEP, 1)
+        a_copy = lazy_trial(statistic, _iterated(self._at(few * self._unit))).seconds / few
+        copies = int(np.clip(seconds / (_FEWEST_SHORT_REPS * a_copy), _FEWEST_COPIES, copies))
+        dimensions = sorted({max(copies // _SHORT_STEP**n, 1) * self._unit for n in range(3)})
+        designs = _at_least_two(list(map(_iterated, self._feasible(dimensions))))
         trial = lazy_trial(statistic, designs[-1])
-        seconds = _SHORT_SECONDS * self._effort
         reps = round(np.clip(seconds / trial.seconds, _FEWEST_SHORT_REPS, _TOP_REPS))
         counts = [_LAZY_PLOTTED_REPS, reps, reps][-len(designs) :]
         rungs = [Run(x, "lazy", n, trial.chunk_size) for x, n in zip(designs, counts)]
@@ -217,13 +221,6 @@ class Planner:
             f"{self._unit:,} those would take long. Raise `effort`, or compare the claim with "
             "`sample`, which draws your own problem"
         )
-
-    def _iterated(self, dimensions: Sequence[float]) -> list[Design]:
-        """For the lazy sampler, whose iterations need only be finer than a rung's own spread."""
-        return [
-            replace(rung, tolerance=min(0.1 / np.sqrt(rung.p), 1e-4))
-            for rung in _at_least_two(self._feasible(dimensions))
-        ]
 
     def _gaussian(
         self,
@@ -296,6 +293,11 @@ class Planner:
         sizes = candidates[:, None] * np.r_[1 / ratios, self._shares]
         distortion = np.abs(np.round(sizes) / sizes - 1).max(axis=1)
         return int(candidates[np.argmin(distortion.round(12))])
+
+
+def _iterated(rung: Design) -> Design:
+    """For the lazy sampler, whose iterations need only be finer than the rung's own spread."""
+    return replace(rung, tolerance=min(0.1 / np.sqrt(rung.p), 1e-4))
 
 
 def _at_least_two(designs: list[Design]) -> list[Design]:

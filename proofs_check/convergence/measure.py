@@ -7,7 +7,7 @@ from functools import partial
 from tlda_numeric import Scenario
 from tlda_numeric.interface import Need, Seed, Unsolved, seed_sequence
 
-from ..sampled.forms import needs_of
+from ..sampled.needs import needs_of
 from .interval import Interval, beside_gaussian, interval_of
 from .ladder import Ladder, Planner, Sampling
 from .quantities import Computed, Forms, Measure

@@ -4,63 +4,36 @@ A vector is read as a *word*: coefficients, operators and a last vector. Every e
 remembered, so that the signal and the variance of d = 2 (S + I)^-1 mu_hat share one solve.
 """
 
-from collections.abc import Callable, Iterable
-from functools import lru_cache, reduce
+from collections.abc import Callable
+from functools import cached_property, lru_cache, reduce
 from typing import NamedTuple, cast
 
 import numpy as np
 import sympy as sp
 
-from tlda_numeric import Scenario
 from tlda_numeric.interface import (
     Array,
     Draw,
     Explicit,
-    Need,
     Operator,
     TraceParts,
     added,
-    check_has_eigenvector,
     inner,
     operators,
 )
-from tlda_theory.interface import Form, atoms, forms, nodes
+from tlda_theory.interface import Form, atoms, forms
 
 from .scalars import ScalarValues, is_complex
 
 Factors = tuple[Form, ...]
 """Operators, and last the vector that they act on."""
 
+_PROJECTORS = (atoms.Projector, atoms.SampleProjector, atoms.PooledProjector)
+
 
 class Word(NamedTuple):
     coefficients: tuple[sp.Expr, ...]
     factors: Factors
-
-
-def needs_of(scalars: Iterable[sp.Expr], scenario: Scenario) -> tuple[Need, ...]:
-    """What a sampler must compute for these concrete forms."""
-    population = scenario.population
-    has_eigenvector = np.zeros(population.spikes.shape, bool)
-    whole = [False] * len(population.spikes)
-    for node in nodes(*scalars):
-        match node:
-            case atoms.SampleProjector():
-                has_eigenvector[node.covariance_number - 1, node.spike - 1] = True
-            case atoms.CorrectedCovariance():
-                has_eigenvector[node.covariance_number - 1] = True
-            case atoms.SampleCovariance():
-                whole[node.covariance_number - 1] = True
-    for covariance, spike in np.argwhere(has_eigenvector):
-        check_has_eigenvector(population, covariance, spike)
-
-    def through_the_last(wanted: Array) -> int:
-        """Eigenvectors are found from the end of the spectrum inwards."""
-        return int(np.flatnonzero(wanted).max(initial=-1)) + 1
-
-    return tuple(
-        Need(through_the_last(wanted[sides > 0]), through_the_last(wanted[sides < 0][::-1]), used)
-        for wanted, sides, used in zip(has_eigenvector, population.sides, whole)
-    )
 
 
 @lru_cache(maxsize=1 << 14)
@@ -87,7 +60,7 @@ def halves(product: forms.Inner) -> tuple[Word, Word]:
     left, right = map(word_of, product.args)
     moved = max(len(right.factors) - len(left.factors), 0) // 2
     transposed = tuple(cast(Form, factor.T) for factor in reversed(right.factors[:moved]))
-    if isinstance(middle := right.factors[moved], atoms.Projector | atoms.SampleProjector):
+    if isinstance(middle := right.factors[moved], _PROJECTORS):
         transposed = (middle, *transposed)
     return (
         left._replace(factors=transposed + left.factors),
@@ -215,18 +188,32 @@ class SampledForms:
                 c = form.covariance_number - 1
                 if population.matrices is not None:
                     return Explicit.on_each_copy(space, population.matrices[c])
-                return self._spiked(c, population.levels[c], population.directions[None, c])
+                sigma2, spikes = population.sigma2[c], population.spikes[c]
+                return self._spiked(
+                    sigma2, population.levels[c], spikes, population.directions[None, c]
+                )
             case atoms.CorrectedCovariance():
                 c = form.covariance_number - 1
                 white = np.ones_like(population.shares)
-                return self._spiked(c, white, self._sample_directions[:, c])
+                sigma2, spikes = population.sigma2[c], population.spikes[c]
+                return self._spiked(sigma2, white, spikes, self._sample_directions[:, c])
+            case atoms.PooledProjector():
+                v_hat = self._pooled_directions[:, form.spike - 1]
+                return Explicit.outer(space, v_hat, v_hat)
+            case atoms.PooledCorrectedCovariance():
+                sigma2, spikes, _ = population.averaged
+                return self._spiked(sigma2, np.ones(1), spikes, self._pooled_directions)
             case atoms.SampleCovariance():
                 if sample := self.draw.samples[form.covariance_number - 1]:
                     return sample
         raise TypeError(f"the operator {form} has no value in this sample")
 
-    def _spiked(self, covariance: int, levels: Array, directions: Array) -> Explicit:
+    @cached_property
+    def _pooled_directions(self) -> Array:
+        """(reps, R, dim), with zeros where the averaged covariance has no spike."""
+        return self.draw.as_pooled().at_spikes()[1][:, 0]
+
+    def _spiked(self, sigma2: float, levels: Array, spikes: Array, directions: Array) -> Explicit:
         """sigma^2 (levels + sum lambda v v')."""
-        sigma2, spikes = self._population.sigma2[covariance], self._population.spikes[covariance]
         weighted = sigma2 * spikes[:, None] * directions
         return Explicit(self._space, sigma2 * levels[None], weighted, directions)

@@ -34,6 +34,7 @@ class Design:
     """Class sizes (K, 2), band sizes (B,), and each covariance's degrees of freedom and needs.
 
     `pooled` is what is needed of the pooled sample covariance, where the domains have their own.
+    It is never drawn whole, and `whole` asks there for exact eigenvectors at the edge of the bulk.
     """
 
     population: Population

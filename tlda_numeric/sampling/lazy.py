@@ -86,6 +86,7 @@ class LazyCovariance(Operator):
         if dof < rank:  # evening out the levels would smear the eigenvalue 0
             mean = bulks.mean_size(self.space, scale) if bulks.is_block(scale) else scale.mean()
             self.scale = Explicit.multiple(self.space, mean).diagonal
+        self.has_range_of_scale = bulks.is_block(self.scale)
 
     def __call__(self, vector: Array) -> Array:
         return self._root(self._scatter(self._transpose(vector))) / self._dof

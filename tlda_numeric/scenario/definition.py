@@ -6,7 +6,6 @@ from fractions import Fraction
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,21 +14,15 @@ from ..arrays import Array
 from . import file
 from .assumptions import MAX_DOMAINS, MAX_P, whole_number
 from .density import Profile
-from .fields import Number, Written, is_list, keyed, listed, numbers, padded
+from .fields import Number, Written, for_each_domain, listed, numbers, padded
 from .matrices import Matrices
 from .parts import MAX_FRAME, ORTHONORMAL_TOLERANCE, Band, Domain
 from .population import Population
 from .spectrum import Spectrum, spectrum_from
+from .tables import REQUIRED_FIELDS, fields_of, part_from, parts_from
 
 MAX_BANDS = 100
 
-_Part = TypeVar("_Part", Band, Domain, Matrices, Spectrum)
-_REQUIRED_FIELDS = {
-    Band: ("share", "level"),
-    Domain: ("gamma_pos", "gamma_neg", "alpha2"),
-    Matrices: ("covariances",),
-    Spectrum: ("eigenvalues",),
-}
 _CORRELATION_TOLERANCE = 1e-12
 
 
@@ -88,9 +81,9 @@ class Scenario:
             raise ValueError(f'covariance must be "pooled" or "per_domain"; got {covariance!r}')
         vars(self).update(
             mu_bar=numbers("mu_bar", mu_bar, MAX_FRAME),
-            domains=_parts(Domain, domains, MAX_DOMAINS),
+            domains=parts_from(Domain, domains, MAX_DOMAINS),
             covariance=covariance,
-            bands=_parts(Band, bands, MAX_BANDS),
+            bands=parts_from(Band, bands, MAX_BANDS),
             spectrum=None,
             matrices=None,
         )
@@ -98,9 +91,9 @@ class Scenario:
             raise ValueError("a scenario needs at least one domain")
         vars(self).update(correlation=_correlation_matrix(correlation, self.K))
         if matrices is not None:
-            self._take_matrices(_part(Matrices, matrices, "matrices"))
+            self._take_matrices(part_from(Matrices, matrices, "matrices"))
         if spectrum is not None:
-            self._take_spectrum(_part(Spectrum, spectrum, "spectrum"))
+            self._take_spectrum(part_from(Spectrum, spectrum, "spectrum"))
         self._check_bands()
         if self.pooled and self.bulk != "white" and self._first_difference:
             raise ValueError(
@@ -165,11 +158,11 @@ class Scenario:
         matrices = Matrices(covariances, mu)
         K, p0 = len(matrices.covariances), matrices.size
         ratios = [
-            [Fraction(p0, whole_number(name, n, MAX_P)) for n in _for_each(name, rows, K)]
+            [Fraction(p0, whole_number(name, n, MAX_P)) for n in for_each_domain(name, rows, K)]
             for name, rows in (("n_pos", n_pos), ("n_neg", n_neg))
         ]
-        sizes = _for_each("alpha2", 0 if alpha2 is None else alpha2, K)
-        domains = [dict(zip(_REQUIRED_FIELDS[Domain], own)) for own in zip(*ratios, sizes)]
+        sizes = for_each_domain("alpha2", 0 if alpha2 is None else alpha2, K)
+        domains = [dict(zip(REQUIRED_FIELDS[Domain], own)) for own in zip(*ratios, sizes)]
         signal = () if mu_bar is None else mu_bar
         return cls(signal, domains, covariance, correlation=correlation, matrices=matrices)
 
@@ -190,9 +183,9 @@ class Scenario:
                 "covariance": self.covariance,
                 "mu_bar": self.mu_bar,
                 "correlation": self.correlation,
-                "band": [_fields_of(band) for band in self.bands],
-                "domain": [_fields_of(domain) for domain in self.domains],
-                "spectrum": self.spectrum and _fields_of(self.spectrum),
+                "band": [fields_of(band) for band in self.bands],
+                "domain": [fields_of(domain) for domain in self.domains],
+                "spectrum": self.spectrum and fields_of(self.spectrum),
                 "matrices": self.matrices and self.matrices.to_table(),
             }
         )
@@ -435,36 +428,6 @@ class Scenario:
                 continue
             return f"{field} of domain {k}"
         return None
-
-
-def _for_each(name: str, given: object, K: int) -> list[Any]:
-    """A value for each domain, from a list of them or from one for all."""
-    values = listed(name, given, MAX_DOMAINS) if is_list(given) else [given] * K
-    if len(values) != K:
-        raise ValueError(f"{name} must have {K} entries, one for each matrix; got {len(values)}")
-    return values
-
-
-def _parts(kind: type[_Part], given: object, most: int) -> tuple[_Part, ...]:
-    name = kind.__name__.lower()
-    parts = enumerate(listed(name, given, most), 1)
-    return tuple(_part(kind, part, f"{name} {position}") for position, part in parts)
-
-
-def _part(kind: type[_Part], given: object, name: str) -> _Part:
-    """A part of a scenario from its table of fields; an error says which part it is in."""
-    if isinstance(given, kind):
-        return given
-    known = [field.name for field in fields(kind) if field.init]
-    try:
-        return kind(**keyed(given, known, _REQUIRED_FIELDS[kind]))
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
-
-
-def _fields_of(part: Band | Domain | Spectrum) -> dict[str, object]:
-    values = {field.name: getattr(part, field.name) for field in fields(part)}
-    return {name: value for name, value in values.items() if value is not None}
 
 
 def _restated(domain: Domain, unit: float) -> Domain:

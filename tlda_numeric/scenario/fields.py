@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays import Array
-from .assumptions import check_range
+from .assumptions import MAX_DOMAINS, check_range
 
 Number = Fraction | float
 """A stored number: exact if it was given as an integer, a fraction or a string."""
@@ -55,6 +55,14 @@ def listed(field: str, values: Any, most: int) -> list[Any]:
     if len(items) > most:
         raise ValueError(f"{field} has {len(items):,} entries, and the limit is {most:,}")
     return items
+
+
+def for_each_domain(name: str, given: object, K: int) -> list[Any]:
+    """A value for each domain, from a list of them or from one for all."""
+    values = listed(name, given, MAX_DOMAINS) if is_list(given) else [given] * K
+    if len(values) != K:
+        raise ValueError(f"{name} must have {K} entries, one for each domain; got {len(values)}")
+    return values
 
 
 def keyed(table: object, known: Collection[str], required: Collection[str]) -> dict[str, Any]:

@@ -293,7 +293,7 @@ def matrix_latex(matrix: sp.Expr, printer: Printer) -> str:
         return str(printer._print(matrix))
     scale, _ = _split(matrix)
     word = [_as_factor(x, printer) for x in sp.Mul.make_args(matrix) if is_matrix(x)]
-    text = {1: "", -1: "-"}.get(scale, None)
+    text = {1: "", -1: "-"}.get(scale)
     if text is None:
         text = printer._print(scale)
         text = rf"\left({text}\right)" if isinstance(scale, sp.Add | sp.Sum) else text + " "

@@ -11,15 +11,13 @@ import numpy as np
 from numpy.random import Generator
 
 from ...arrays import Array
-from .krylov import Unsolved
+from .krylov import TooCostly
 from .space import Space
 
 MAX_COORDINATES = 250_000
 """With more, the bases of one replication could take gigabytes."""
 
-
-class TooManyCoordinates(Unsolved):
-    """The matrices are too large for so many copies."""
+_WORK_A_COORDINATE = 60  # drawing it, and using it as a deviation or a mean's noise
 
 
 class CopiedSpace(Space):
@@ -33,7 +31,7 @@ class CopiedSpace(Space):
         size, unused = self._size, self._copies - self.length // self._size
         opened = min(size, unused)
         if self.length + opened * size > MAX_COORDINATES:
-            raise TooManyCoordinates(
+            raise TooCostly(
                 f"with matrices of size {size:,}, this form needs too much memory at "
                 f"p = {self.p:.3g}. Use a p of at most {MAX_COORDINATES:,}"
             )
@@ -42,4 +40,5 @@ class CopiedSpace(Space):
         i = np.arange(opened)
         triangle[:, i, i] = np.sqrt(self.rng.chisquare(unused - i, (self.reps, opened)))
         self.bands = np.zeros(self.length + opened * size, int)
+        self.work += _WORK_A_COORDINATE * self.length
         return np.concatenate([known, triangle.reshape(self.reps, -1)], axis=1)

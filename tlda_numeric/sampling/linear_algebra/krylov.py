@@ -32,6 +32,10 @@ class Unsolved(ValueError):
     """An inverse or an eigenvector does not exist, or would take too long to find."""
 
 
+class TooCostly(Unsolved):
+    """One replication would take too much time or memory, though it might not at a smaller p."""
+
+
 class _Arnoldi:
     def __init__(self, multiply: Multiply, start: Array, space: Space) -> None:
         self._multiply, self._space = multiply, space
@@ -42,7 +46,7 @@ class _Arnoldi:
     def step(self, finished: Mask | bool = False) -> Array:
         """Add a column to H, and return it. A `finished` replication continues with zeros."""
         if self._space.work > MAX_WORK:
-            raise Unsolved(
+            raise TooCostly(
                 "the form needs too many products with its sample covariances: it has many "
                 "ill-conditioned inverses, or inverses within inverses"
             )

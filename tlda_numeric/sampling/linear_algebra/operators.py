@@ -34,6 +34,7 @@ class Operator(ABC):
 
     space: Space
     scale: Array
+    has_range_of_scale = False  # if so, a block as its scale can precondition a pseudo-inverse
 
     @property
     def mean_size(self) -> Array:
@@ -276,6 +277,10 @@ class _MoorePenrose(Operator):
         # Krylov's solutions lie in the range of the operator, where it can be inverted.
         solve = partial(krylov.solve, space=self.space, tolerance=self._tolerance)
         operator, adjoint = self._operator, self._adjoint
+        if operator.has_range_of_scale:
+            evened = Explicit(self.space, self.scale)
+            in_range = bulks.applied(self.space, operator.scale, evened(vector))
+            return evened(solve(partial(_through, [operator, evened]), in_range))
         if operator is adjoint:
             return solve(operator, solve(operator, operator(vector)))
         return solve(partial(_through, [adjoint, operator]), adjoint(vector))
