@@ -97,6 +97,14 @@ def test_the_inverse_has_its_known_exact_law_at_any_p(copies):
     assert kstest(dof * distance / draws, chi2(dof - 2 * copies + 1).cdf).pvalue > 1e-3
 
 
+def test_a_pseudo_inverse_sends_a_null_vector_to_zero():
+    line = Scenario.from_matrices(
+        [np.outer([0.6, 0.8], [0.6, 0.8])] * 2, mu=[[-0.8, 0.6]] * 2, n_pos=4, n_neg=3
+    )
+    forms = [m.mu[1].T @ M.pinv() @ m.mu[1] for M in (S[1], Sigma[1], S[1] + Sigma[1])]
+    np.testing.assert_allclose(sample(forms, line, 10**12, 2), 0, atol=1e-14)
+
+
 def test_fresh_vectors_have_the_inner_products_of_gaussian_ones():
     """Between coordinates of each copy, summed over the copies, for two vectors in turn."""
     space, rng = CopiedSpace(15, 3, 4000, np.random.default_rng(0)), np.random.default_rng(1)

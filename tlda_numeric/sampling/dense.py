@@ -29,7 +29,8 @@ def chunk_size(design: Design) -> int:
             f"p = {design.p:,} is too large for the dense sampler: one replication needs "
             f"{_bytes(design) / 2**30:,.0f} GiB of memory, and the limit is "
             f"{MAX_REPLICATION_BYTES // 2**30}. "
-            "Other noise laws, estimated spectra on bands and the exact spread of a trace need it"
+            "Other noise laws, the exact spread of a trace, and estimated spectra on bands or on "
+            "pooled covariances that differ need it"
         )
     entries = (_most_rows(design) + sum(need.whole for need in design.needs) * design.p) * design.p
     return int(np.clip(_CHUNK_ENTRIES // entries, 1, 512))

@@ -146,7 +146,7 @@ def design_for_training(
     if scenario.matrices:
         raise ValueError(
             "TLDA-O and TLDA-E need spiked covariances, and this scenario has matrices. To "
-            "simulate a rule on them, such as ridge_lda, use `sample`"
+            "simulate another rule on them, use `sample`"
         )
     if spectra not in ("known", "estimated"):
         raise ValueError(f'spectra must be "known" or "estimated"; got {spectra!r}')

@@ -28,8 +28,8 @@ _CANCELLED_PROBE = 1e-11  # far below the 1e-7 of a probe's own noise, even at p
 class Operator(ABC):
     """A p x p operator in each replication.
 
-    `scale` is a positive bulk of roughly its size. It preconditions an inverse
-    and tells how large a form's terms are, but enters no value.
+    `scale` is a positive bulk of roughly its size. It preconditions an inverse and tells how large
+    a form's terms are, but enters no value.
     """
 
     space: Space
@@ -282,7 +282,9 @@ class _MoorePenrose(Operator):
             in_range = bulks.applied(self.space, operator.scale, evened(vector))
             return evened(solve(partial(_through, [operator, evened]), in_range))
         if operator is adjoint:
-            return solve(operator, solve(operator, operator(vector)))
+            product = operator(vector)  # of a null vector it is rounding error, outside the range
+            is_null = norm(product) < bulks.CANCELLED * operator.mean_size * norm(vector)
+            return solve(operator, solve(operator, product * ~is_null[:, None]))
         return solve(partial(_through, [adjoint, operator]), adjoint(vector))
 
     def matrix(self) -> Array:
