@@ -97,6 +97,15 @@ def test_the_inverse_has_its_known_exact_law_at_any_p(copies):
     assert kstest(dof * distance / draws, chi2(dof - 2 * copies + 1).cdf).pvalue > 1e-3
 
 
+def test_forms_without_samples_are_exact_at_any_p():
+    def value(A, B, u, v, inv):
+        return u.T @ inv((A + u @ v.T) @ (A @ B + v @ u.T)) @ v
+
+    expected = value(*SMALL.matrices.covariances, *SMALL.matrices.mu[..., None], np.linalg.inv)
+    form = value(Sigma[1], Sigma[2], m.mu[1], m.mu[2], lambda M: M.inv())
+    assert sample(form, SMALL, 10**12, 1) == pytest.approx(expected[0], rel=1e-12)
+
+
 def test_a_pseudo_inverse_sends_a_null_vector_to_zero():
     line = Scenario.from_matrices(
         [np.outer([0.6, 0.8], [0.6, 0.8])] * 2, mu=[[-0.8, 0.6]] * 2, n_pos=4, n_neg=3

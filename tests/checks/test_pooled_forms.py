@@ -47,6 +47,14 @@ def test_only_the_sum_of_tied_projectors_has_a_limit():
     assert check_limit(first, TIED, 2.5 * 35 / 39, effort=0.1).status == "inconclusive"
 
 
+def test_a_weaker_outlier_is_not_taken_for_a_tied_one():
+    source = replace(TIED.domains[0], spikes=[6, 5], directions=np.eye(3)[[0, 2]])
+    model, scenario = Model((2, 1)), replace(TIED, domains=[source, TIED.domains[1]])
+    form = model.mu_bar.T @ (model.P_hat_pooled[1] + model.P_hat_pooled[2]) @ model.mu_bar
+    alone = [sample(form, scenario, 10**15, 1, seed) for seed in range(10)]  # a batch waits for all
+    np.testing.assert_allclose(alone, 5 * 35 / 39, rtol=1e-6)
+
+
 def test_an_eigenvalue_at_the_edge_is_drawn_exactly_or_not_at_all():
     weak = Scenario([1], [Domain(1, 1, 0, 1, [0.2], [[1]]), TIED.domains[1]], "pooled")
     eigenvalue = trace(n.P_hat_pooled[2] @ n.S_pooled)
