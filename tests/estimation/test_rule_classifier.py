@@ -95,6 +95,32 @@ def test_a_random_rule_is_plain_numpy_with_the_derived_estimates(seed):
     assert found.estimated_error_ == pytest.approx(value_of(estimator(rule), plain), 1e-7)
 
 
+def test_the_inverse_of_a_sum_of_products_has_the_estimates_of_its_factors():
+    A, B, C = S + m.I, m.S[1] + S + m.I, S + 2 * m.I
+    whole = fitted((A @ m.S[1] @ C + A @ S @ C + A @ C).inv() @ mu_hat)
+    factored = fitted(C.inv() @ B.inv() @ A.inv() @ mu_hat)
+    assert whole.intercept_ == pytest.approx(factored.intercept_, 1e-9)
+    assert whole.estimated_error_ == pytest.approx(factored.estimated_error_, 1e-9)
+
+
+def test_class_means_and_traces_on_a_wide_table():
+    X, y, site = rows(130)
+    plain, Q = in_numpy(X + 3, y, site, SIZES), (S + m.I).inv()
+    Q_rows = np.linalg.inv(plain.S[-1] + plain.I)
+    traces = np.trace(Q_rows), np.trace(Q_rows @ np.linalg.inv(plain.S[0] + 2 * plain.I))
+    rule = trace(Q) * m.mean_hat[+1, 1] + trace(Q @ (m.S[1] + 2 * m.I).inv()) * m.mean_hat[-1, m.K]
+    means = [X[(site == name) & (y == n)].mean(axis=0) + 3 for name, n in [("a", 1), ("b", 0)]]
+    assert_close(fitted(rule, data=(X + 3, y, site)).coef_[0], np.dot(traces, means))
+
+
+def test_a_weight_keeps_its_sign():
+    free = fitted(m.mu_hat[1] - t * m.mu_hat[2] + w[1] * mu_hat)
+    signed = fitted(m.mu_hat[1] - gain * m.mu_hat[2] + w[1] * mu_hat)
+    without = fitted(m.mu_hat[1] + w[1] * mu_hat)
+    assert free.values_[t] < 0 < signed.values_[gain]
+    assert_close(signed.coef_, without.coef_, 1e-6)
+
+
 @pytest.mark.parametrize("p", [9, 60, 130])
 def test_a_pseudo_inverse_is_numpys_and_ignores_a_constant_feature(p):
     X, y, site = rows(p)

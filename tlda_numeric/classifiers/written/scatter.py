@@ -27,7 +27,7 @@ class Scatter:
     def __init__(self, blocks: list[Array], dof: Array, p: int) -> None:
         self.blocks, self.dof, self.p, self.r = blocks, dof, p, blocks[0].shape[1]
         self.traces = np.array([np.vdot(rows, rows) for rows in blocks]) / dof
-        self.rounding = _EPS * min(self.r, dof.sum() + 2)
+        self.rounding = 4 * _EPS * (self.r + np.sqrt(dof.sum()))
         """Beside the largest eigenvalue, the size up to which one is rounding error."""
         self.refines = False
         """Whether a solve is repeated on its residual, for all the digits of a direct one."""
