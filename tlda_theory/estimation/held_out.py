@@ -17,7 +17,6 @@ Multiply by x' from the left, and the operator without the row is one that can b
 It does not depend on x, and a held-out row has the covariance Sigma. So Sigma W acts as S W~.
 """
 
-from collections.abc import Callable
 from functools import lru_cache
 
 import sympy as sp
@@ -42,6 +41,7 @@ from ..model.forms import (
 )
 from ..model.options import Covariance
 from ..refusal import Refusal
+from .observables import IsFull
 from .words import (
     Factors,
     Word,
@@ -57,8 +57,6 @@ from .words import (
 
 Pairs = dict[tuple[Factors, Factors], sp.Expr]
 """The number c of each pair of words (P, U)."""
-RankTest = Callable[[Form], sp.Expr]
-"""For a sum of sample covariances: 1 if each row adds to its rank, and 0 if none does."""
 
 LEVERAGE, FACTOR = "h", "f"
 """The names of the leverages, and of long coefficients."""
@@ -67,18 +65,12 @@ _LONGEST_UNNAMED = 12  # symbols
 _LONGEST_FACTORED, _MOST_LETTERS = 30, 5
 
 
-def by_sizes(operator: Form) -> sp.Expr:
-    """The `RankTest` for regular covariances: whether there are more features than rows."""
-    rows = (over(bound, 1 / S.covariance.gamma) for bound, _, S in _samples(operator))
-    return Indicator(1 / sp.Add(*rows) > 1)
-
-
 class HeldOut:
-    """Holds out a row of the sample of one covariance."""
+    """Holds out a row of the sample of one covariance, which may be known to be regular."""
 
-    def __init__(self, covariance: Covariance, rank_test: RankTest = by_sizes) -> None:
+    def __init__(self, covariance: Covariance, is_regular: bool) -> None:
         self.S = SampleCovariance(covariance.layout, covariance.label)
-        self._covariance, self._rank_test = covariance, rank_test
+        self._covariance, self._is_regular = covariance, is_regular
         self._known: dict[Form, Pairs] = {}
 
     def operator(self, factors: Factors) -> list[Word]:
@@ -190,8 +182,9 @@ class HeldOut:
         if weight.is_Add and weight.has(sp.KroneckerDelta):
             raise _no_pseudo_inverse(pseudo)
         shared, once, twice = deltas_in(weight), (pseudo,), (pseudo, pseudo)
-        wide, weight = where(shared, self._rank_test(operator)), weight / shared
         h, square, cube = (where(shared, self.leverage(once * power)) for power in (1, 2, 3))
+        weight = weight / shared
+        wide = where(shared, _is_wide(operator)) if self._is_regular else IsFull.of(weight * h)
         narrow = -(1 - wide) * weight / (1 - (1 - wide) * weight * h)
         return {
             (once, once): shared * (narrow - wide * cube / square**2),
@@ -216,6 +209,12 @@ def _terms(linear: Form) -> list[Word]:
 def _samples(linear: Form) -> list[tuple[Limits, sp.Expr, Form]]:
     """The bound indices, the weight and the sample covariance of each term that has one."""
     return [(bound, c, factors[0]) for bound, c, factors in collected(_terms(linear)) if factors]
+
+
+def _is_wide(linear: Form) -> sp.Expr:
+    """1 if there are more features than rows in all its samples, and otherwise 0."""
+    rows = (over(bound, 1 / S.covariance.gamma) for bound, _, S in _samples(linear))
+    return Indicator(1 / sp.Add(*rows) > 1)
 
 
 def _added(*parts: Pairs) -> Pairs:
@@ -243,6 +242,8 @@ def _tidied(number: sp.Expr) -> sp.Expr:
         if len(letters) <= _MOST_LETTERS:  # the time to factor grows fast with their number
             factored = sp.factor(in_letters).xreplace({y: x for x, y in letters.items()})
             number = min(number, _from_one(factored), key=size)
+    if number.has(IsFull):  # `limit` does not look for a limit inside a name
+        return number
     shared = deltas_in(number)
     return shared * brief(number / shared, FACTOR, longest=_LONGEST_UNNAMED)
 

@@ -7,21 +7,45 @@ import sympy as sp
 from ..expressions.families import Member
 from ..expressions.indices import ScalarParameter
 from ..expressions.named import Named, all_nodes
-from ..expressions.tree import parts
+from ..expressions.tree import nodes, parts
 from ..model import atoms
 from ..model.forms import Identity, Inverse, Leaf, Limit, PseudoInverse
+from ..model.notation import Writer
 from ..refusal import Refusal
 
 TRUE_MEANS = (atoms.MeanDifference, atoms.ClassMean, atoms.MeanNoise)
 _OBSERVED = (Identity, atoms.SampleCovariance, atoms.EstimatedDifference, atoms.EstimatedMean)
 _ESTIMATED = (*TRUE_MEANS, atoms.TrueCovariance, Limit)
 _SIZES_AND_WEIGHTS = {"gamma", "gamma_pos", "gamma_neg", "tau", "Delta", "w"}
-_SPECTRAL = (atoms.SampleProjector, atoms.CorrectedCovariance)
+_SPECTRAL = (
+    *(atoms.SampleProjector, atoms.CorrectedCovariance),
+    *(atoms.PooledProjector, atoms.PooledCorrectedCovariance),
+)
+_ROUNDING = sp.Rational(1, 10**6)
+
+
+class IsFull(Limit):
+    """1 if a leverage is 1, and otherwise 0.
+
+    Each row adds to the rank of a sample covariance, or none does. So the leverage under its
+    pseudo-inverse is exactly 1 in the sample, or stays away from 1: a sample shows this limit.
+    """
+
+    @classmethod
+    def of(cls, leverage: sp.Expr) -> "IsFull":
+        return cls(sp.floor(Limit(leverage) + _ROUNDING))
+
+    def written(self, writer: Writer) -> str:
+        (leverage,) = next(x for x in nodes(*self.args) if isinstance(x, Limit)).args
+        test = f"{writer.scalar(leverage)} = 1"
+        return rf"\mathbf{{1}}_{{\{{{test}\}}}}" if writer.notation.is_latex else f"[{test}]"
 
 
 @lru_cache(maxsize=1 << 16)
 def unobserved(expr: sp.Basic) -> tuple[sp.Basic, ...]:
     """The factors and parameters of `expr` that are not sample means, covariances or sizes."""
+    if isinstance(expr, IsFull):
+        return ()
     inside = (expr.definition.body,) if isinstance(expr, Named) else parts(expr)
     found = dict.fromkeys(node for part in inside for node in unobserved(part))
     return (expr, *found) if _is_unobserved(expr) else tuple(found)

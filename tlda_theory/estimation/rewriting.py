@@ -12,7 +12,7 @@ from ..expressions.named import Named, name, transformed
 from ..expressions.tree import nodes, parts, rebuilt
 from ..model.atoms import TrueCovariance
 from ..model.forms import Form, Inner, Limit, Outer, Trace
-from .held_out import FACTOR, LEVERAGE, HeldOut, RankTest, by_sizes
+from .held_out import FACTOR, LEVERAGE, HeldOut
 from .means import with_sample_means
 from .observables import check_estimable, check_inverses, has_true_means, unobserved
 from .words import Factors, Word, as_form, over, product, transposed, words
@@ -27,11 +27,14 @@ class Stage(Enum):
 
 
 class Estimation:
-    """One derivation. `steps` has each inner product or trace, with what it was rewritten as."""
+    """One derivation. `steps` has each inner product or trace, with what it was rewritten as.
 
-    def __init__(self, rank_test: RankTest = by_sizes) -> None:
+    With `any_rank`, the true covariances may be singular.
+    """
+
+    def __init__(self, any_rank: bool) -> None:
         self.steps: dict[Stage, dict[sp.Expr, sp.Expr]] = defaultdict(dict)
-        self._rank_test = rank_test
+        self._any_rank = any_rank
         self._known: dict[sp.Basic, sp.Basic] = {}
         self._held_out: dict[Form, HeldOut] = {}
 
@@ -41,7 +44,7 @@ class Estimation:
 
     def held_out(self, Sigma: Form) -> HeldOut:
         if Sigma not in self._held_out:
-            self._held_out[Sigma] = HeldOut(Sigma.covariance, self._rank_test)
+            self._held_out[Sigma] = HeldOut(Sigma.covariance, is_regular=not self._any_rank)
         return self._held_out[Sigma]
 
     def _estimated(self, node: sp.Basic) -> sp.Basic:

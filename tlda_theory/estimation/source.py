@@ -17,17 +17,9 @@ from ..expressions.linear import Solve
 from ..expressions.named import Named
 from ..model import atoms, forms
 from ..model.forms import Form, ScalarForm
-from ..model.notation import Writer
 from ..refusal import Refusal
 
 IMPORTS = "import functools\nimport math\n\nimport numpy\nimport scipy.special\n"
-
-
-class HasIndependentRows(ScalarForm):
-    """1 if each row behind a sum of sample covariances adds to its rank, and otherwise 0."""
-
-    def written(self, writer: Writer) -> str:
-        return f"has_independent_rows({writer.text(self.args[0])})"
 
 
 class Statements:
@@ -46,6 +38,8 @@ class Statements:
         if node not in self._names:
             if isinstance(node, forms.Leaf):
                 return _leaf(node)
+            if isinstance(node, forms.Limit):  # only those that a sample shows are left
+                return self(node.args[0])
             if isinstance(node, Named) or (isinstance(node, Letter) and node.head != "gamma"):
                 return self(node.body)
             code = self._form(node) if isinstance(node, Form) else self._scalar(node)
@@ -82,8 +76,6 @@ class Statements:
                 return f"{self(node.args[0])}.trace()"
             case forms.Dimension():
                 return "data.p"
-            case HasIndependentRows():
-                return f"{self(node.args[0])}.has_independent_rows()"
             case Member():
                 return f"data.{node.head}[{_place(node.indices[0])}]"
             case Solve():

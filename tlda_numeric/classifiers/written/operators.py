@@ -140,11 +140,6 @@ class Linear(Operator):
         values = np.divide(1, own.values, out=np.zeros(len(own.values)), where=own.values != 0)
         return Spectral(self.scatter, own.pairs, values, 0.0)
 
-    def has_independent_rows(self) -> float:
-        """1 if each row adds to the rank, as it does with more features than rows. Else 0."""
-        rank = np.count_nonzero(self.spectral().pairs.values)
-        return float(rank >= self.scatter.dof[self.domains].sum())
-
 
 class Spectral(Operator):
     """An operator with these `values` on some eigenvectors, and with `rest` beside them."""
