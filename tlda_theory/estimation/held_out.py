@@ -25,7 +25,7 @@ from ..expressions.functions import Indicator
 from ..expressions.indices import delta
 from ..expressions.linear import solution
 from ..expressions.named import brief, name
-from ..expressions.tree import Limits, is_random, outline, size
+from ..expressions.tree import Limits, is_random, size
 from ..model.atoms import SampleCovariance
 from ..model.forms import (
     Dimension,
@@ -235,7 +235,7 @@ def _tidied(number: sp.Expr) -> sp.Expr:
         is_rational = node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer)
         if is_rational and (is_random(node) or size(node) <= _MOST_LETTERS):
             return node.func(*map(masked, node.args))
-        return node if node.is_Rational else letters.setdefault(node, sp.Symbol(outline(node)))
+        return node if node.is_Rational else letters.setdefault(node, sp.Symbol(f"x{len(letters)}"))
 
     if number.has(sp.Add) and size(number) <= _LONGEST_FACTORED:
         in_letters = masked(number)
