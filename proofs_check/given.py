@@ -24,7 +24,7 @@ Values: TypeAlias = Mapping[Any, Any] | None
 
 T = TypeVar("T")
 _LONGEST_DECIMAL = 13  # a float with more characters is a rounded irrational, not a typed decimal
-_ASSUMPTIONS = ("positive", "nonnegative", "negative", "nonpositive", "integer", "nonzero")
+_ASSUMPTIONS = ("positive", "nonnegative", "negative", "nonpositive", "integer", "nonzero", "real")
 
 
 class Key(NamedTuple):
@@ -103,7 +103,7 @@ def read_values(values: Values, K: int) -> BySymbol[sp.Expr]:
         is_list = not (key.indices or () in numbers)
         if is_list and key.base in (parameters.w, "w") and len(numbers) != K:
             raise Refusal(f"w needs {K} weights, one a domain; got {len(numbers)}")
-        entries += [(key._replace(indices=at), _real(given, x)) for at, x in numbers.items()]
+        entries += [(key._replace(indices=at), _number(given, x)) for at, x in numbers.items()]
     return BySymbol(entries, "values")
 
 
@@ -128,8 +128,8 @@ def _flattened(value: Any, at: tuple[int, ...]) -> Iterable[tuple[tuple[int, ...
         yield at, value
 
 
-def _real(key: Any, value: Any) -> sp.Expr:
+def _number(key: Any, value: Any) -> sp.Expr:
     number = scalar(value)
-    if not (number.is_number and number.is_real):
-        raise Refusal(f"the value of {key} must be a real number; got {value}")
+    if not (number.is_number and number.is_finite):
+        raise Refusal(f"the value of {key} must be a number; got {value}")
     return exact(float(value)) if isinstance(value, float) else number

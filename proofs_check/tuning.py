@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from tlda_numeric import Scenario
-from tlda_numeric.interface import Array, parameters_of
+from tlda_numeric.interface import Array
 from tlda_theory import LinearRule, Refusal, limit, to_numpy
 from tlda_theory.interface import Index, Scalar, scalar
 
@@ -143,6 +143,9 @@ def _scales(scenario: Scenario) -> Array:
     """A parameter may have no unit, that of a covariance, or that of a precision."""
     population = scenario.population
     variances = population.sigma2 * (population.levels @ population.shares)
+    if scenario.matrices:
+        variances = np.einsum("kii->k", scenario.matrices.covariances) / scenario.frame
+        variances = variances[variances > 0]
     return np.concatenate([[1], variances, 1 / variances])
 
 
@@ -152,10 +155,8 @@ def _compiled(binding: Binding, free: list[sp.Expr], expr: Any) -> Callable[[Arr
     unknowns = {x: sp.Symbol(f"x{n}", **_sign_of(x)) for n, x in enumerate(free)}
     expr = expr.xreplace(fixed | unknowns)
     function, present = to_numpy(expr), expr.free_symbols
-    parameters = parameters_of(binding.scenario)
     # The letters come from the scenario, so what they follow from need not be checked each time.
-    wanted = inspect.signature(function).parameters
-    parameters = {name: value for name, value in parameters.items() if name in wanted}
+    parameters = binding.arrays(inspect.signature(function).parameters)
 
     def at(points: Array) -> Array:
         rows = {x.name: row for x, row in zip(unknowns.values(), points) if x in present}

@@ -1,6 +1,6 @@
 """The value of a limit in a scenario, exact for rational input."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fractions import Fraction
 from functools import cached_property
 from itertools import product
@@ -9,6 +9,7 @@ from typing import Any
 import sympy as sp
 
 from tlda_numeric import Scenario
+from tlda_numeric.interface import parameters_of
 from tlda_theory import Refusal
 from tlda_theory.interface import (
     N_SPIKES,
@@ -33,6 +34,8 @@ from .given import Key, Values, check_range, exact, read_values
 from .long_spectra import settled
 
 Indices = dict[sp.Basic, int]
+_FLOAT_DIGITS = 15
+_OF_POOLED_SPIKES = [f"{name}_pooled" for name in ("lam", "theta", "a", "m", "R")]
 _PARAMETERS = {"mu_norm2", "alpha2", "sigma2", "gamma", "gamma_pos", "gamma_neg", "tau", "lam"}
 """A user who gives a value to one of these names surely means the model's parameter."""
 
@@ -81,6 +84,7 @@ class Binding(ExactValues):
         layout = Layout(scenario.spike_counts, covariance, scenario.bulk, scenario.deviations)
         super().__init__(layout, sp.Integer(len(scenario.shares)))
         self.scenario, self.given = scenario, read_values(values, scenario.K)
+        self._arrays: dict[str, Any] = {}
 
     def free_indices(self, expr: sp.Expr) -> list[sp.Symbol]:
         return [index for index in output_indices(expr) if self.is_free(index)]
@@ -125,12 +129,17 @@ class Binding(ExactValues):
                 value = self.unrolled(form, at)
             value = self.taken(value)
         approximate = value if value.is_Rational else value.evalf(20)
-        if not (approximate.is_Number and approximate.is_finite):
+        is_complex = not approximate.is_Number and approximate.is_number and self._has_i(form)
+        if not ((approximate.is_Number or is_complex) and approximate.is_finite):
             raise Refusal(
                 f"{form} has no finite real limit in this scenario: it divides by zero, or "
                 "leaves the domain of a function"
             )
-        return value
+        in_floats = is_complex or (self._arrays and not value.is_Rational)
+        return approximate.evalf(_FLOAT_DIGITS) if in_floats else value
+
+    def _has_i(self, form: sp.Expr) -> bool:
+        return sp.I in all_nodes(form, *(self.given[key] for key in self.given))
 
     def taken(self, form: sp.Expr) -> sp.Expr:
         found, trail = bare_limit(form)
@@ -149,6 +158,12 @@ class Binding(ExactValues):
         own = Key.of(node)
         if isinstance(node, ScalarParameter):
             return sum(self._signals)
+        if isinstance(node, Member) and node.family.signature.features:
+            places = (i - 1 for i in node.indices if i.is_Integer)
+            return self.arrays([node.head])[node.head][*places, ...].reshape(1)
+        if isinstance(node, Member) and node.head in _OF_POOLED_SPIKES:
+            at = [index - 1 for index in own.indices]
+            return exact(float(self.arrays(_OF_POOLED_SPIKES)[node.head][at[0], *at[:0:-1]]))
         if isinstance(node, Member) and not own.is_weight:
             return self._parameter(node.head, *(i - 1 for i in own.indices))
         key = self.given.key_for(node)
@@ -181,6 +196,12 @@ class Binding(ExactValues):
             case "R":
                 return _dot(domains[at[1]].directions[at[0]], domains[at[3]].directions[at[2]])
         return exact(getattr(domains[at[0]], name))
+
+    def arrays(self, names: Collection[str]) -> dict[str, Any]:
+        """Those that are parameters, as generated code takes them. A matrix is decomposed once."""
+        missing = [name for name in names if name not in self._arrays]
+        self._arrays |= parameters_of(self.scenario, missing) if missing else {}
+        return {name: self._arrays[name] for name in names if name in self._arrays}
 
     @cached_property
     def _signals(self) -> list[sp.Expr]:

@@ -17,9 +17,11 @@ from .printing.latex import latex
 from .refusal import Refusal
 from .results.finite_p import finite_p
 from .results.paper import c_j, heterogeneous, homogeneous
+from .results.pooling import pooled_transfer
 from .results.variants import (
     classical_lda,
     closed_form_weights,
+    matrix_ridge_transfer,
     optimal_shrinkage,
     pooled_ridge_transfer,
     rho,
@@ -75,4 +77,6 @@ __all__ = [
     "ridge_lda",
     "ridge_transfer",
     "pooled_ridge_transfer",
+    "matrix_ridge_transfer",
+    "pooled_transfer",
 ]

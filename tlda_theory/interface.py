@@ -17,7 +17,8 @@ from .expressions.families import Member
 from .expressions.indices import N_SPIKES, Index, Label, ModelSymbol, ScalarParameter
 from .model import parameters
 from .model.definition import Scalars
-from .model.instantiation import DIGITS, ExactValues, Unroller
+from .model.exact_values import ExactValues
+from .model.instantiation import DIGITS, Unroller
 from .model.options import Layout
 from .model.scope import check_holds
 

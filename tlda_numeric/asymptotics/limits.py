@@ -1,10 +1,10 @@
 """A scenario's limits, from the generated formulas: Theorems 2 and 4 and what follows them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,9 +23,20 @@ MAX_GRID_ENTRIES = 400_000_000
 _BLOCK_ENTRIES = 300_000  # of the largest intermediate, so that a grid is worked through in cache
 
 
+class _Tables(NamedTuple):
+    u: Array
+    A: Array
+    Omega: Array
+    Delta: Array
+    imbalance: Array
+    """What stands for Delta in the intercept. It is Delta itself in the paper's model."""
+
+
 @dataclass(frozen=True)
 class Limits:
     """The limits of TLDA-O (pooled) or TLDA-E, as `limits` gives them. A grid's axes come first.
+
+    For a scenario with matrices, in which neither is defined, there are only the `parameters`.
 
     Attributes
     ----------
@@ -46,14 +57,36 @@ class Limits:
     (array([0.338, 0.085]), 0.083)
     """
 
-    u: Array
-    A: Array
-    Omega: Array
-    Delta: Array
     p: int | None
-    _imbalance: Array = field(repr=False)  # Delta, but on a general bulk times its mean level
+    _tables: "_Tables | None" = field(repr=False)
     _scenario: Scenario = field(repr=False)
     _inputs: dict[str, Array] = field(repr=False)
+
+    @property
+    def _of_the_rule(self) -> _Tables:
+        if self._tables is None:
+            raise ValueError(
+                "the paper's rules need spiked covariances, so a scenario with matrices has only "
+                "its `parameters` here. Use limit_value or best_values with a rule, such as "
+                "matrix_ridge_transfer"
+            )
+        return self._tables
+
+    @property
+    def u(self) -> Array:
+        return self._of_the_rule.u
+
+    @property
+    def A(self) -> Array:
+        return self._of_the_rule.A
+
+    @property
+    def Omega(self) -> Array:
+        return self._of_the_rule.Omega
+
+    @property
+    def Delta(self) -> Array:
+        return self._of_the_rule.Delta
 
     @cached_property
     def parameters(self) -> dict[str, Any]:
@@ -73,13 +106,13 @@ class Limits:
 
     def correction(self, w: ArrayLike | None = None) -> Array:
         """t* of Propositions 1 and 2: what to add to the intercept. By default w is optimal."""
-        return formulas.correction(Delta=self._imbalance, w=self._checked(w))
+        return formulas.correction(Delta=self._of_the_rule.imbalance, w=self._checked(w))
 
     def error(self, w: ArrayLike | None = None, corrected: bool = True) -> Array:
         """The limit of equation (1): (8) and (21) if `corrected`, else (7) and (20)."""
         w = self._unit(w)
         positive, negative, variance = formulas.limit_margins(
-            u=self.u, A=self.A, Delta=self._imbalance, w=w
+            u=self.u, A=self.A, Delta=self._of_the_rule.imbalance, w=w
         )
         shift = self.correction(w) if corrected else 0.0
         return formulas.error(
@@ -97,10 +130,10 @@ class Limits:
 
         if self.p is None:
             raise ValueError("the expected error needs a dimension: limits(scenario, p=...)")
-        if self._scenario.bulk != "white" or self._scenario.correlation:
+        if not _is_the_papers(self._scenario):
             raise ValueError(
-                "the expected error is derived for a white bulk and independent deviations; "
-                "simulate the error instead"
+                "the expected error is derived for a white bulk and independent deviations, and "
+                "pools only equal covariances; simulate the error instead"
             )
         w = self._unit(w)
         shift = self.correction(w) if corrected else 0.0
@@ -146,7 +179,7 @@ def limits(
     **grid : arrays
         Replacements, with any leading axes, which broadcast together: `gamma_pos`, `gamma_neg`
         and `alpha2` (..., K); `mu_bar` (..., frame); `sigma2` (..., K) and `spikes` (..., K, r),
-        both without the K if pooled.
+        both without the K if the scenario has one covariance.
 
     Raises
     ------
@@ -170,6 +203,8 @@ def limits(
         shape = np.broadcast_shapes(*leading.values())
     except ValueError:
         raise ValueError(f"the grid's leading axes do not broadcast together: {leading}") from None
+    if scenario.matrices:
+        return Limits(p, None, scenario, inputs)
     K, r, size = scenario.K, scenario.population.spikes.shape[1], prod(shape)
     if size * K**2 > MAX_GRID_ENTRIES:
         raise ValueError(
@@ -188,19 +223,30 @@ def limits(
         block = {name: np.asfortranarray(x[start : start + step]) for name, x in flat.items()}
         for result, part in zip(results, _block_limits(few_bands, inputs | block)):
             result[start : start + step] = part
-    u, A, Omega, Delta, imbalance = (x.reshape(shape + x.shape[1:]) for x in results)
-    return Limits(u, A, Omega, Delta, p, imbalance, scenario, inputs)
+    return Limits(p, _Tables(*(x.reshape(shape + x.shape[1:]) for x in results)), scenario, inputs)
+
+
+def _is_the_papers(scenario: Scenario) -> bool:
+    is_white = scenario.bulk == "white" and not scenario.correlation
+    return is_white and scenario.pooled == scenario.has_one_covariance
 
 
 def _block_limits(scenario: Scenario, inputs: dict[str, Array]) -> tuple[Array, ...]:
     found = all_parameters(scenario, inputs)
-    if scenario.bulk == "white" and not scenario.correlation:
+    if _is_the_papers(scenario):
         paper = formulas.homogeneous_limits if scenario.pooled else formulas.heterogeneous_limits
         return *call(paper, found), found["Delta"], found["Delta"]
-    general = formulas.general_heterogeneous_limits
-    u, A, Omega, bias = call(
-        formulas.general_homogeneous_limits if scenario.pooled else general, found
-    )
+    general: Callable[..., Any] = formulas.general_heterogeneous_limits
+    if scenario.has_one_covariance:
+        general = formulas.general_homogeneous_limits
+    elif scenario.pooled:
+        general = formulas.unequal_pooled_limits
+    u, A, Omega, bias = call(general, found)
+    if scenario.bulk == "white" and not np.isfinite(A).all():
+        raise ValueError(
+            "two outliers of the pooled sample coincide, though their spikes differ, so TLDA-O's "
+            "error stays random. Change a spike or a ratio slightly"
+        )
     if not np.isfinite(A).all():
         raise ValueError(
             "a spike lies within the range of the bands' levels, so its eigenvector cannot be "

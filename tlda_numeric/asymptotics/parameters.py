@@ -3,20 +3,33 @@
 The *inputs* are what a grid may vary. All other parameters follow from them and the scenario.
 """
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
 import numpy as np
 
 from ..arrays import Array
 from ..generated import formulas
+from ..runtime.matrices import as_objects
 from ..scenario import Scenario
 from ..scenario.assumptions import check_range
+from .pooled_spikes import pooled_spikes
+
+_FEATURE_AXES = {"Sigma": 2, "mu": 1, "mu_bar": 1}
 
 
-def parameters_of(scenario: Scenario) -> dict[str, Any]:
-    """As `limits(scenario).parameters`, also where the paper's own rules are not defined."""
-    return all_parameters(scenario, inputs_of(scenario, {})[0])
+def parameters_of(scenario: Scenario, names: Collection[str]) -> dict[str, Any]:
+    """Those of `limits(scenario).parameters` with these names, also where `limits` has none.
+
+    Matrices and their vectors are objects, which keep their eigenvectors from call to call.
+    """
+    has_pooled = any(name.endswith("_pooled") for name in names)
+    found = all_parameters(scenario, inputs_of(scenario, {})[0], has_pooled)
+    return {
+        name: as_objects(value, _FEATURE_AXES[name]) if name in _FEATURE_AXES else value
+        for name, value in found.items()
+        if name in names
+    }
 
 
 def with_whole_classes(scenario: Scenario, inputs: dict[str, Array], p: int) -> dict[str, Array]:
@@ -47,7 +60,7 @@ def for_target(
 def inputs_of(scenario: Scenario, grid: dict[str, Any]) -> tuple[dict[str, Array], dict[str, Any]]:
     """The scenario's parameters with the grid's in their place, and those arrays' leading axes."""
     population = scenario.population
-    own = 0 if scenario.pooled else slice(None)
+    own = 0 if scenario.has_one_covariance else slice(None)
     inputs = {
         "gamma_pos": population.ratios[:, 0],
         "gamma_neg": population.ratios[:, 1],
@@ -56,10 +69,11 @@ def inputs_of(scenario: Scenario, grid: dict[str, Any]) -> tuple[dict[str, Array
         "sigma2": population.sigma2[own],
         "spikes": population.spikes[own],
     }
-    shapes = {}
+    shapes, fixed = {}, {"sigma2", "spikes", "mu_bar"} if scenario.matrices else set()
     for name, values in grid.items():
-        if name not in inputs:
-            raise ValueError(f"cannot vary {name!r}; a grid may set {', '.join(inputs)}")
+        if name not in inputs.keys() - fixed:
+            free = ", ".join(x for x in inputs if x not in fixed)
+            raise ValueError(f"cannot vary {name!r}; a grid may set {free}")
         array, last = np.array(values, float), inputs[name].shape
         shapes[name] = array.shape[: array.ndim - len(last)]
         if array.shape != shapes[name] + last:
@@ -71,12 +85,39 @@ def inputs_of(scenario: Scenario, grid: dict[str, Any]) -> tuple[dict[str, Array
     return inputs, shapes
 
 
-def all_parameters(scenario: Scenario, inputs: dict[str, Array]) -> dict[str, Any]:
+def all_parameters(
+    scenario: Scenario, inputs: dict[str, Array], with_pooled_spikes: bool = False
+) -> dict[str, Any]:
     ratios = {name: inputs[name] for name in ("gamma_pos", "gamma_neg")}
     tau, Delta = formulas.tau_and_Delta(**ratios)
-    gamma = (formulas.pooled_gamma if scenario.pooled else formulas.domain_gamma)(**ratios)
+    gamma = (formulas.pooled_gamma if scenario.has_one_covariance else formulas.domain_gamma)(
+        **ratios
+    )
+    found = ratios | {
+        "K": scenario.K,
+        "pooled": scenario.has_one_covariance,
+        "alpha2": inputs["alpha2"],
+        "correlation": np.array(scenario.correlation or np.eye(scenario.K), float),
+        "tau": tau,
+        "Delta": Delta,
+        "gamma": gamma,
+    }
+    if matrices := scenario.matrices:
+        found["Sigma"] = matrices.covariances[0 if scenario.has_one_covariance else slice(None)]
+        if matrices.mu_bar is None:
+            return found | {"mu": matrices.mu}
+        return found | {"mu_bar": matrices.mu_bar, "mu_norm2": matrices.mu_bar @ matrices.mu_bar}
+    found |= _of_spikes(scenario, inputs, gamma)
+    if with_pooled_spikes or (scenario.pooled and not scenario.has_one_covariance):
+        found |= pooled_spikes(
+            scenario.population, gamma, inputs["sigma2"], inputs["spikes"], inputs["mu_bar"]
+        )
+    return found
+
+
+def _of_spikes(scenario: Scenario, inputs: dict[str, Array], gamma: Array) -> dict[str, Any]:
     lam, mu_bar = inputs["spikes"], inputs["mu_bar"]
-    population, own = scenario.population, 0 if scenario.pooled else slice(None)
+    population, own = scenario.population, 0 if scenario.has_one_covariance else slice(None)
     directions, level = population.directions[own, :, : scenario.frame], population.levels[own]
     signal = scenario.signal_by_band(mu_bar)
     if scenario.bulk != "white":
@@ -87,15 +128,8 @@ def all_parameters(scenario: Scenario, inputs: dict[str, Array]) -> dict[str, An
     else:
         a = formulas.overlap(lambda_j=lam, gamma=gamma[..., None])
         theta = formulas.outlier(lambda_j=lam, gamma=gamma[..., None])
-    return ratios | {
-        "K": scenario.K,
-        "pooled": scenario.pooled,
-        "alpha2": inputs["alpha2"],
-        "correlation": np.array(scenario.correlation or np.eye(scenario.K), float),
+    return {
         "sigma2": np.asarray(inputs["sigma2"]),
-        "tau": tau,
-        "Delta": Delta,
-        "gamma": gamma,
         "lam": lam,
         "a": a,
         "b": formulas.shrinkage(lambda_j=lam),

@@ -459,6 +459,115 @@ def general_heterogeneous_limits(
     return u, A, Omega, result36
 
 
+def pooled_resolvent(*, g: Any, gamma: Any, sigma2: Any) -> tuple[Array, Array, Array, Array]:
+    """Each domain's weight, z, and their derivatives, at the pooled bulk's resolvent g."""
+    g = np.asarray(g, float)
+    gamma = np.asarray(gamma, float)
+    sigma2 = np.asarray(sigma2, float)
+    total1 = np.einsum("...k->...", 1/gamma)
+    part2 = 1/(1 + g[..., None]*sigma2/total1[..., None])  # [..., k]
+    part3 = sigma2/(gamma*(1 + g[..., None]*sigma2/total1[..., None]))  # [..., k2]
+    total4 = np.einsum("...q->...", part3)
+    part5 = 1/(1 + g[..., None]*sigma2/total1[..., None])**2  # [..., k]
+    part6 = sigma2**2/(gamma*(1 + g[..., None]*sigma2/total1[..., None])**2)  # [..., k2]
+    total7 = np.einsum("...q->...", part6)
+    result8 = part2*sigma2/(total1[..., None]*gamma)  # [..., k]
+    result9 = total4/total1 - 1/g
+    result10 = -sigma2**2*part5/(total1[..., None]**2*gamma)  # [..., k]
+    result11 = 1/g**2 - total7/total1**2
+    return result8, result9, result10, result11
+
+
+@np.errstate(divide="ignore", invalid="ignore")
+def unequal_pooled_limits(
+    *,
+    a_pooled: Any,
+    alpha2: Any,
+    correlation: Any,
+    Delta: Any,
+    gamma: Any,
+    lam: Any,
+    lam_pooled: Any,
+    m: Any,
+    m_pooled: Any,
+    mu_norm2: Any,
+    R_pooled: Any,
+    sigma2: Any,
+    tau: Any,
+    theta_pooled: Any,
+) -> tuple[Array, Array, Array, Array]:
+    """u, A, Omega and the bias over w_K of TLDA-O, where the covariances differ."""
+    a_pooled = np.asarray(a_pooled, float)
+    alpha2 = np.asarray(alpha2, float)
+    correlation = np.asarray(correlation, float)
+    Delta = np.asarray(Delta, float)
+    gamma = np.asarray(gamma, float)
+    lam = np.asarray(lam, float)
+    lam_pooled = np.asarray(lam_pooled, float)
+    m = np.asarray(m, float)
+    m_pooled = np.asarray(m_pooled, float)
+    mu_norm2 = np.asarray(mu_norm2, float)
+    R_pooled = np.asarray(R_pooled, float)
+    sigma2 = np.asarray(sigma2, float)
+    tau = np.asarray(tau, float)
+    theta_pooled = np.asarray(theta_pooled, float)
+    K = alpha2.shape[-1]
+    part1 = m_pooled**2*a_pooled*lam_pooled/(1 + lam_pooled)  # [..., J]
+    total2 = np.einsum("...a->...", part1)
+    total3 = np.einsum("...k->...", 1/gamma)
+    total4 = np.einsum("...k->...", sigma2/gamma)
+    sigma2_pooled = total4/total3
+    part6 = (theta_pooled[..., None, :] == theta_pooled[..., :, None])  # [..., J, J2]
+    part7 = (lam_pooled[..., None, :] != lam_pooled[..., :, None])  # [..., J, J2]
+    part8 = np.where((part6 & (a_pooled[..., :, None] != 0)) & part7, 1.0, 0.0)  # [..., J, J2]
+    total9 = np.einsum("...ab->...", part8)
+    part10 = (  # [..., k]
+        np.sqrt(alpha2[..., -1, None])*np.sqrt(alpha2)*correlation[..., :, -1] + mu_norm2[..., None]
+        - total2[..., None]
+    )
+    u = part10*np.where(total9[..., None] == 0, 1.0, np.nan)/sigma2_pooled[..., None]  # [..., k]
+    total12 = np.einsum("...j->...", np.where(lam[..., -1, :] != 0, 1.0, 0.0))
+    part13 = (  # [..., J]
+        a_pooled*lam_pooled*m_pooled*np.where(1 <= total12[..., None], 1/(1 + lam_pooled), 0.0)
+    )
+    total14 = np.einsum(
+        "...a,...j,...aj->...", part13, lam[..., -1, :]*m[..., -1, :], R_pooled[..., :, -1, :],
+        optimize=["einsum_path", (0, 2), (0, 1)],
+    )
+    same_domains = np.eye(K)
+    part16 = (  # [..., J]
+        m_pooled**2*a_pooled*lam_pooled*(lam_pooled/(1 + lam_pooled) - 2)/(1 + lam_pooled)
+    )
+    total17 = np.einsum("...a->...", part16)
+    part18 = (  # [..., J2]
+        a_pooled*lam_pooled*m_pooled*np.where(1 <= total12[..., None], 1/(1 + lam_pooled), 0.0)
+    )
+    total19 = np.einsum(
+        "...a,...b,...j,...aj,...bj->...", part13, part18, lam[..., -1, :], R_pooled[..., :, -1, :],
+        R_pooled[..., :, -1, :], optimize=["einsum_path", (0, 3), (1, 3), (0, 1), (0, 1)],
+    )
+    total20 = np.einsum("...j->...", m[..., -1, :]**2*lam[..., -1, :])
+    part21 = (  # [..., k, k2]
+        np.sqrt(alpha2[..., None, :])*np.sqrt(alpha2[..., :, None])*correlation
+        + same_domains*sigma2[..., :, None]*tau[..., :, None] + mu_norm2[..., None, None]
+        + total17[..., None, None] + total19[..., None, None] + total20[..., None, None]
+        - 2*total14[..., None, None]
+    )
+    part22 = np.where(total9 == 0, 1.0, np.nan)
+    part23 = 1/sigma2_pooled**2
+    A = (  # [..., k, k2]
+        part21*part22[..., None, None]*part23[..., None, None]*sigma2[..., -1, None, None]
+    )
+    part25 = mu_norm2 + total17 + total19 + total20 - 2*total14
+    Omega = part25*np.where(total9 == 0, 1.0, np.nan)
+    zero_domains = np.zeros(K)
+    result28 = (  # [..., k, k2]
+        Omega[..., None, None] + zero_domains[..., None, :] + zero_domains[..., :, None]
+    )
+    result29 = Delta[..., -1]*sigma2[..., -1]*np.where(total9 == 0, 1.0, np.nan)/sigma2_pooled
+    return u, A, result28, result29
+
+
 @np.errstate(divide="ignore", invalid="ignore")
 def homogeneous_plug_in(
     *,

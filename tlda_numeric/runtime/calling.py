@@ -1,19 +1,21 @@
 """From the keywords of a call to a formula's inputs, and from its result back to the grid."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from inspect import signature
 from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from .digits import carefully
+from .digits import carefully, plainly
+from .matrices import as_objects
 from .models import ModelOptions, misfit
 
 _BLOCK = 16_384  # points of a grid at a time, which keeps the intermediates in cache
 _BLOCK_ENTRIES = 1_000_000  # but fewer points if each has a long spectrum
 _LETTERS_FOLLOW_FROM = ("gamma_pos", "gamma_neg", "gamma", "lam", "share", "level")
 _ALLOWED = {
+    "complex": lambda x: True,
     "nonnegative": lambda x: x >= 0,
     "nonpositive": lambda x: x <= 0,
     "integer": lambda x: x == np.round(x),
@@ -40,6 +42,7 @@ def evaluate(
     models: list[ModelOptions],
     parameters: str,
     keywords: dict[str, Any],
+    holds_i: bool = False,
 ) -> Any:
     """Check the `keywords`, which may include all the model's `parameters`, and run `formula`."""
     others = keywords.pop("_others")
@@ -54,6 +57,10 @@ def evaluate(
     values = {name: _value(wanted, given) for name, wanted in inputs.items()}
     arrays = {name: wanted.axes for name, wanted in inputs.items() if wanted.axes is not None}
     _check_lengths({inputs[name].keyword: (values[name], axes) for name, axes in arrays.items()})
+    for name, axes in arrays.items():
+        if features := axes.count("features"):
+            arrays[name] = axes[:-features]
+            values[name] = _objects(inputs[name].keyword, values[name], len(axes), features)
     grids = {name: values[name].shape[: values[name].ndim - len(arrays[name])] for name in arrays}
     grid = np.broadcast_shapes(*grids.values())
     for name, own in grids.items():
@@ -61,15 +68,27 @@ def evaluate(
         whole = np.broadcast_to(array, grid + trailing) if prod(own) != 1 else array
         values[name] = whole.reshape(prod(grid) if prod(own) != 1 else 1, *trailing)
 
+    kinds = {np.asarray(value).dtype.kind for value in values.values()}
+    run = plainly if holds_i or kinds & {"c", "O"} else carefully
     longest = max([1, *(prod(np.shape(value)[1:]) for value in values.values())])
+    longest *= max([1, *(x.flat[0].size for x in values.values() if _is_objects(x))])
     step = max(1, min(_BLOCK, _BLOCK_ENTRIES // longest))
 
-    def block(start: int) -> Any:
-        rows = slice(start, start + step)
-        chosen = {name: x[rows] if np.ndim(x) and len(x) > 1 else x for name, x in values.items()}
-        return carefully(formula, chosen | {"_zero": np.zeros(1)})
+    def blocks(start: int, stop: int, step: int) -> Iterator[Any]:
+        for first in range(start, stop, step):
+            last = min(first + step, stop)
+            chosen = {
+                k: x[first:last] if np.ndim(x) and len(x) > 1 else x for k, x in values.items()
+            }
+            try:
+                yield run(formula, chosen | {"_zero": np.zeros(1)})
+            except MemoryError:  # only the formula knows whether it needs dense matrices
+                if last - first == 1:
+                    raise
+                yield from blocks(first, stop, (last - first + 3) // 4)
+                return
 
-    result = np.concatenate([block(start) for start in range(0, max(prod(grid), 1), step)])
+    result = np.concatenate(list(blocks(0, max(prod(grid), 1), step)))
     whole = np.broadcast_to(result, (prod(grid), *result.shape[1:]))
     return whole.reshape(grid + result.shape[1:]).copy()[()]
 
@@ -108,10 +127,29 @@ def _letter(wanted: Input, formula: Callable[..., Any], given: dict[str, Any]) -
     return own
 
 
+def _is_objects(value: Any) -> bool:
+    return isinstance(value, np.ndarray) and value.dtype == object
+
+
+def _objects(keyword: str, array: Any, axes: int, features: int) -> Any:
+    """Matrices or vectors, as the routines of `matrices` take them."""
+    if _is_objects(array):
+        return array
+    if array.ndim > axes:
+        raise ValueError(f"{keyword} cannot vary over a grid; it has the shape {array.shape}")
+    matrices = array.reshape(-1, *array.shape[-2:]) if features == 2 else ()
+    if not all(np.abs(x - x.T).max() <= 1e-9 * np.abs(x).max() for x in matrices):
+        raise ValueError(f"{keyword} must hold finite, symmetric matrices")
+    return as_objects(array, features)
+
+
 def _array(wanted: Input, value: Any) -> Any:
-    if np.iscomplexobj(value):
-        raise ValueError(f"{wanted.keyword} is complex, and this function takes real numbers")
-    array, axes = np.asarray(value, float), wanted.axes or ()
+    axes = wanted.axes or ()
+    if "features" in axes and _is_objects(value):  # they keep their eigenvectors between calls
+        return value
+    if np.iscomplexobj(value) and "complex" not in wanted.declared:
+        raise ValueError(f"{wanted.keyword} is complex, but its symbol is real")
+    array = np.asarray(value, complex if np.iscomplexobj(value) else float)
     if array.ndim < len(axes) - axes.count("one domain"):
         raise ValueError(f"{wanted.keyword} needs a last axis for each of {axes}")
     # The axis of a model's only domain may be left out.
@@ -126,9 +164,9 @@ def _array(wanted: Input, value: Any) -> Any:
 def _check_lengths(arrays: dict[str, tuple[Any, tuple[str, ...]]]) -> None:
     first: dict[str, tuple[str, int]] = {}
     for keyword, (array, axes) in arrays.items():
-        for axis, length in zip(axes[::-1], array.shape[::-1]):
+        for axis, length in zip(axes[::-1], () if _is_objects(array) else array.shape[::-1]):
             other, expected = first.setdefault(axis, (keyword, length))
-            if axis in ("domains", "spikes", "bands") and length != expected:
+            if axis not in ("entries", "one domain") and length != expected:
                 raise ValueError(f"{keyword} has {length} {axis}, but {other} has {expected}")
 
 
@@ -136,13 +174,19 @@ def _check_fit(model: ModelOptions, given: dict[str, Any], inputs: dict[str, Inp
     """Refuse what the keywords show of a scenario that the formula was not derived for."""
     counts: list[Any] = [int(np.max(given["K"]))] if "K" in given else []
     for keyword, axes, *_ in inputs.values():
-        if axes and axes[-1] == "domains" and np.ndim(given.get(keyword, 0)):
-            counts.append(np.shape(given[keyword])[-1])
+        shape = np.shape(given.get(keyword, 0))
+        features = 0 if _is_objects(given.get(keyword)) else (axes or ()).count("features")
+        if axes and axes[-1 - axes.count("features") :][0] == "domains" and len(shape) > features:
+            counts.append(shape[-1 - features])
     found: dict[str, Any] = {}
     if "pooled" in given:
         found["covariance"] = "pooled" if np.all(given["pooled"]) else "per_domain"
     if "level" in given and np.not_equal(given["level"], 1).any():
         found["bulk"] = "general"
+    if "Sigma" in given or ("pooled" in given and "bulk" not in found):
+        found["bulk"] = "matrix" if "Sigma" in given else "white"
+    if "pooled" in given:
+        found["deviations"] = "fixed" if "mu" in given else "independent"
     if np.ndim(given.get("correlation", 0)) > 1 and np.tril(given["correlation"], -1).any():
         found["deviations"] = "correlated"
     if model.spikes and "lam" in given:

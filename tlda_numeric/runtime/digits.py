@@ -21,7 +21,7 @@ _DIGITS = (40, 80, 160, 320, 640)
 _AGREEMENT = 1e-14
 
 _CONSTANTS = {"pi", "e", "euler_gamma", "nan", "inf"}
-_FOR_ANY_NUMBER = {"where", "einsum", "prod", "abs", "maximum", "minimum"}
+_FOR_ANY_NUMBER = {"where", "einsum", "prod", "abs", "maximum", "minimum", "real", "imag", "conj"}
 _OF_DECIMALS = {"sqrt": Decimal.sqrt, "exp": Decimal.exp, "log": Decimal.ln, "float64": Decimal}
 _IN_MPMATH = {"ndtr": "ncdf", "gammaln": "loggamma", "euler_gamma": "euler", "psi": "digamma"}
 
@@ -93,6 +93,12 @@ def _in_mpmath(name: str, *arguments: Decimal) -> Decimal:
         except (ValueError, ZeroDivisionError):
             return Decimal("nan")
         return Decimal(str(value) if isinstance(value, mpmath.mpf) else "nan")
+
+
+def plainly(formula: Callable[..., Any], inputs: dict[str, Any]) -> Any:
+    """In floats alone, since neither matrices nor complex numbers have decimals."""
+    with np.errstate(all="ignore"):
+        return np.asarray(formula(Floats(), **inputs))
 
 
 def carefully(formula: Callable[..., Any], inputs: dict[str, Any]) -> Any:

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import sympy as sp
 
 from ..expressions.indices import band
+from ..expressions.matrices import transposed
 from ..expressions.tree import outline, rename, symbols_in
 from ..simplification.monomials import Renaming
 
 
 class Linear(NamedTuple):
-    """The operator sum_k weight_k S_k + shift, where the shift may depend on the band."""
+    """sum_k weight_k S_k + shift, where the shift may depend on the band, or be a matrix."""
 
     weights: tuple[tuple[sp.Expr, sp.Expr], ...] = ()
     """Each covariance's label, with the weight of its sample."""
@@ -53,7 +54,10 @@ class Factor(NamedTuple):
     linear: Linear
     role: Role = Role.PLAIN
     detail: sp.Expr = sp.S.Zero
-    """For a pseudo-inverse, the indicator that the sum is singular; for a residue, the spike."""
+    """For a pseudo-inverse, the indicator that the sum is singular; for a residue, the spike.
+
+    For an inverse, 1 if it is taken on the range of the covariances, which may be singular.
+    """
 
     @property
     def is_diagonal(self) -> bool:
@@ -62,6 +66,9 @@ class Factor(NamedTuple):
     def is_function_of(self, label: sp.Expr) -> bool:
         """Whether it is a function of this one sample covariance, and so commutes with it."""
         return self.linear.labels == (label,) and band not in symbols_in(self.linear.shift)
+
+    def transposed(self) -> "Factor":
+        return self._replace(linear=self.linear._replace(shift=transposed(self.linear.shift)))
 
     def renamed(self, mapping: Renaming) -> "Factor":
         weights = tuple((label, rename(weight, mapping)) for label, weight in self.linear.weights)

@@ -159,5 +159,6 @@ def _is_definite(operator: Form, strictly: bool = True) -> bool:
             )
         case Summed() | Inverse():
             return _is_definite(operator.args[0], strictly)
-    is_regular = isinstance(operator, Identity | TrueCovariance | CorrectedCovariance)
+    is_spiked = isinstance(operator, TrueCovariance | CorrectedCovariance)
+    is_regular = isinstance(operator, Identity) or (is_spiked and not operator.layout.has_matrices)
     return is_regular or (isinstance(operator, Leaf) and not strictly)

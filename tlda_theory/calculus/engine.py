@@ -14,7 +14,7 @@ from ..expressions.indices import BASE_BAND, band
 from ..expressions.linear import Solve, SolveOverDomains
 from ..expressions.named import Named, name
 from ..expressions.tree import is_random, rebuilt
-from ..model.atoms import Banded, SampleCovariance
+from ..model.atoms import Banded, SampleCovariance, TrueCovariance
 from ..model.forms import (
     Form,
     Identity,
@@ -42,7 +42,7 @@ from .words import word_limit
 from .workspace import Workspace
 
 CONTINUOUS = (
-    *(sp.exp, sp.log, sp.Abs, sp.Max, sp.Min, Phi, sp.erf, sp.erfc),
+    *(sp.exp, sp.log, sp.Abs, sp.re, sp.im, sp.conjugate, sp.Max, sp.Min, Phi, sp.erf, sp.erfc),
     *(sp.sin, sp.cos, sp.tan, sp.atan, sp.asin, sp.acos, sp.sinh, sp.cosh, sp.tanh, sp.asinh),
 )
 """Functions that are continuous wherever they are real and finite."""
@@ -152,6 +152,8 @@ class Calculus(Workspace):
                 return vector
             case Banded():
                 return vector.under(diagonal(form.args[1]))
+            case TrueCovariance():
+                return vector.under(diagonal(form.covariance.level))
             case SampleCovariance():
                 return vector.under(Factor(Linear.of({form.covariance.label: sp.S.One})))
         assert isinstance(form, Leaf)

@@ -14,11 +14,14 @@ from typing import NamedTuple
 import sympy as sp
 
 from ..expressions.indices import N_BANDS, band
+from ..expressions.matrices import bilinear, mean_trace
 from ..expressions.tree import symbols_in
 from ..model import parameters
 from ..model.atoms import (
     Deviation,
     MeanNoise,
+    PooledColumn,
+    PooledDirection,
     SampleColumn,
     SampleDirection,
     SharedSignal,
@@ -62,6 +65,8 @@ def is_noise(leaf: Leaf) -> bool:
 def rule_for(x: Leaf, y: Leaf) -> rules.Rule:
     if is_noise(x) or is_noise(y):
         return rules.NOISE
+    if isinstance(x, PooledDirection) or isinstance(y, PooledDirection):
+        return rules.POOLED
     is_sampled = isinstance(x, SampleDirection) or isinstance(y, SampleDirection)
     return rules.PROJECTOR if is_sampled else rules.DETERMINISTIC
 
@@ -69,10 +74,38 @@ def rule_for(x: Leaf, y: Leaf) -> rules.Rule:
 @lru_cache(maxsize=1 << 16)
 def limit_product(x: Leaf, y: Leaf) -> Pairing:
     """The limit of x'y."""
+    if x.layout.has_matrices:
+        return around_matrix(x, sp.S.One, y)
+    if isinstance(x, PooledDirection) or isinstance(y, PooledDirection):
+        return Pairing(ZERO, _with_pooled(x, y))
     if is_noise(x) or is_noise(y) or x == y == SharedSignal(x.layout):
         return Pairing.of(x.layout, spread(x, y), ZERO)
     along_spikes = Terms.of(kept_share(x, y)) * _aligned(x, y)
     return Pairing(ZERO, along_spikes + fresh_part(x, y))
+
+
+def around_matrix(x: Leaf, matrix: sp.Expr, y: Leaf) -> Pairing:
+    """The limit of x' matrix y, for a deterministic matrix. A noise reads its trace."""
+    if not (is_noise(x) or is_noise(y)):
+        left, right = (side.layout.family(side.name)(*side.indices) for side in (x, y))
+        return Pairing(ZERO, Terms.of(bilinear(left, matrix, right)))
+    if not (size := mean_square(x, y)):
+        return Pairing()
+    colour = x.covariance.level if isinstance(x, MeanNoise) else 1
+    return Pairing(ZERO, size * Terms.of(mean_trace(colour * matrix)))
+
+
+def _with_pooled(x: Leaf, y: Leaf) -> Terms:
+    """A pooled h is its outlier's direction plus a fresh part, and two of them are orthogonal."""
+    own, other = (x, y) if isinstance(x, PooledDirection) else (y, x)
+    family, columns = own.layout.family, sum(isinstance(side, PooledColumn) for side in (x, y))
+    a = family("a_pooled")(own.spike)
+    if isinstance(other, PooledDirection):
+        return Terms.of(same(own.spike, other.spike)) * Terms.of(a ** (columns - 1))
+    if is_noise(other):
+        return ZERO
+    aligned = family("m_pooled" if isinstance(other, SharedSignal) else "R_pooled")
+    return Terms.of(a**columns * aligned(own.spike, *other.indices))
 
 
 @lru_cache(maxsize=1 << 16)

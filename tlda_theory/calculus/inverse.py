@@ -15,15 +15,18 @@ from ..expressions.conditions import Invertible
 from ..expressions.functions import Indicator
 from ..expressions.indices import BASE_BAND, SpikeIndex, band
 from ..expressions.linear import by_cramer, solution
-from ..expressions.named import brief
-from ..expressions.roots import Kappa
-from ..expressions.tree import is_random, nodes, rename, symbols_in
+from ..expressions.matrices import Pinv, Rank, is_matrix, mean_trace
+from ..expressions.matrix_root import is_semidefinite
+from ..expressions.named import brief, may_be_complex
+from ..expressions.roots import Root
+from ..expressions.tree import is_random, nodes, rename, summed, symbols_in, with_readable_indices
 from ..model.atoms import (
     Projector,
     SampleColumn,
     SampleProjector,
     SampleRow,
     SpikeDirection,
+    banded,
     spiked,
 )
 from ..model.forms import Form, Inverse, Leaf, Plus, Product, PseudoInverse, Scaled, total
@@ -60,11 +63,14 @@ def inverse_action(space: Workspace, inverse: Inverse) -> Action:
     linear, updates = _as_linear(space, inverse, full), list(rank_ones(operator))
     base: Action
     if linear is None:
-        base = partial(space.apply, _without_inner_inverse(space, inverse, full))
+        base = partial(space.apply, _made_linear(space, inverse, full))
     elif linear.weights:
         base = _resolvent(space, inverse, linear)
     elif linear.shift == 0:
         raise Refusal(f"{inverse}: the operator has finite rank, so it is singular")
+    elif is_matrix(linear.shift):
+        _require_full_rank(space, inverse, linear.shift)
+        base = partial(_under, space, 1 / linear.shift, None)
     elif projector := _common_projector(updates, linear.shift):
         return partial(space.apply, _diagonal_inverse(space, linear.shift, projector, updates))
     else:
@@ -82,18 +88,21 @@ def pseudo_inverse_action(space: Workspace, pseudo: PseudoInverse) -> Action:
         space.require_nonzero(  # a term that vanishes only in the limit changes the rank
             opaque(space.scalar(term.args[0])), pseudo, Invertible, is_divided_by=False
         )
-    if linear.shift.is_positive:
+    is_definite = is_matrix(linear.shift) and is_semidefinite(linear.shift)
+    if is_definite and not linear.weights:
+        return partial(_under, space, Pinv(linear.shift), None)
+    if linear.shift.is_positive or is_definite:
         return partial(space.apply, operator.inv())
     if linear.shift != 0 or not linear.weights:
         raise Refusal(no_pseudo_inverse(pseudo))
     scale, linear = _normalised(linear)
-    ratio = _pooled_ratio(space, linear)
+    ratio = _pooled_ratio(space, linear) * Rank(_covariances_in(space, linear))
     space.require(sp.Ne(ratio, 1), Invertible, pseudo, denominator=1 - ratio)
     wide = Indicator(ratio > 1)
     if isinstance(wide, Indicator):
         space.trail.regimes[wide] = set(linear.labels)
     if space.regimes.get(wide) == 0:
-        factor = Factor(linear, Role.INVERSE)
+        factor = Factor(linear, Role.INVERSE, sp.Integer(space.layout.has_matrices))
     else:
         factor = Factor(linear, Role.PSEUDO_INVERSE, sp.sympify(space.regimes.get(wide, wide)))
     return partial(_under, space, scale, factor)
@@ -102,9 +111,9 @@ def pseudo_inverse_action(space: Workspace, pseudo: PseudoInverse) -> Action:
 def _under(
     space: Workspace, scale: sp.Expr, factor: Factor | None, vector: Combination
 ) -> Combination:
-    """`scale`, which may depend on the band, times `factor` times `vector`."""
+    """`scale`, which may depend on the band or be a matrix, times `factor` times `vector`."""
     vector = vector.under(factor) if factor else vector
-    if band in symbols_in(scale):
+    if band in symbols_in(scale) or is_matrix(scale):
         return vector.under(diagonal(scale))
     return space.scaled(Terms.of(scale), vector)
 
@@ -114,7 +123,13 @@ def _as_linear(space: Workspace, subject: Form, full: Form) -> Linear | None:
     probe = Probe(space.layout)
     weights: dict[sp.Expr, sp.Expr] = {}
     image = space.apply(full, Combination.of(probe))
+    shift = opaque(image.coefficient(probe))
     for bound, (_, chain), coefficient in image.without(probe):
+        if len(chain) == 1 and chain[0].is_diagonal:
+            shift += summed(
+                *with_readable_indices(opaque(coefficient) * chain[0].linear.shift, bound)
+            )
+            continue
         if len(chain) > 1 or chain[0].role is not Role.PLAIN or coefficient.has(band):
             return None
         if bound or (weights and space.layout.spikes is None):
@@ -123,11 +138,17 @@ def _as_linear(space: Workspace, subject: Form, full: Form) -> Linear | None:
                 f"symbolic. {_GIVE_COUNTS}"
             )
         weights[chain[0].linear.labels[0]] = opaque(coefficient)
-    return Linear.of(weights, opaque(image.coefficient(probe)))
+    return Linear.of(weights, shift)
 
 
-def _without_inner_inverse(space: Workspace, subject: Form, full: Form) -> Form:
-    """(X^-1 + Y)^-1 = (I + X Y)^-1 X, and (X^-1 + Z^-1)^-1 = Z (X + Z)^-1 X."""
+def _made_linear(space: Workspace, subject: Form, full: Form) -> Form:
+    """The inverse of `full`, by that of an operator which is linear in the samples.
+
+    (X^-1 + Y)^-1 = (I + X Y)^-1 X, (X^-1 + Z^-1)^-1 = Z (X + Z)^-1 X, and for matrices A and B,
+    (A S B + Y)^-1 = B^-1 (S + A^-1 Y B^-1)^-1 A^-1.
+    """
+    if space.layout.has_matrices and (found := _out_of_its_frame(space, full)) is not None:
+        return found
 
     def undone(term: Form) -> Form | None:
         if isinstance(term, Scaled) and (inner := undone(term.args[1])) is not None:
@@ -145,10 +166,38 @@ def _without_inner_inverse(space: Workspace, subject: Form, full: Form) -> Form:
         inner = Plus(X**0, *(X @ Y for Y in others))
         if _as_linear(space, subject, inner) is not None:
             return inner.inv() @ X
+        if space.layout.has_matrices and (found := _out_of_its_frame(space, inner)) is not None:
+            return found @ X
     raise Refusal(
         f"{subject}: a product of sample covariances inside the inverse of a sum has no rule, "
         "since its pencil is not triangular. check_limit can simulate it against your own claim"
     )
+
+
+def _out_of_its_frame(space: Workspace, full: Form) -> Form | None:
+    """The inverse, if all samples in `full` stand between the same two matrices."""
+    image = space.apply(full, Combination.of(Probe(space.layout)))
+    frames = set()
+    for _, (_, chain), _ in image:
+        places = [n for n, factor in enumerate(chain) if not factor.is_diagonal]
+        if places[1:] or any(chain[n].role is not Role.PLAIN for n in places):
+            return None
+        frames |= {(chain[:n], chain[n + 1 :]) for n in places}
+    if len(frames) != 1:
+        return None
+    sides = (side[0].linear.shift if side else sp.S.One for side in frames.pop())
+    A, B = (banded(space.layout, side).inv() for side in sides)
+    return B @ Plus(A @ full @ B).inv() @ A
+
+
+def _covariances_in(space: Workspace, linear: Linear) -> sp.Expr:
+    """A matrix with the range of a sum of samples that have many rows."""
+    labels = linear.labels if space.layout.has_matrices else ()
+    return sp.Add(*(Covariance(space.layout, label).level for label in labels)) if labels else 1
+
+
+def _require_full_rank(space: Workspace, subject: Form, matrix: sp.Expr) -> None:
+    space.require(sp.Eq(Rank(matrix), 1), Invertible, subject)
 
 
 def _pooled_ratio(space: Workspace, linear: Linear) -> sp.Expr:
@@ -174,15 +223,21 @@ def _resolvent(space: Workspace, inverse: Inverse, linear: Linear) -> Action:
     root = pencil.root_of(space.layout, factor)
     if linear.shift == 0 and all(weight.is_positive for weight in weights):
         space.require(_pooled_ratio(space, linear) < 1, Invertible, inverse)
-    elif not isinstance(root, Kappa):
+        _require_full_rank(space, inverse, _covariances_in(space, linear))
+        if (
+            others and space.layout.has_matrices
+        ):  # their ranges may hide too few rows in one of them
+            _require_existence(space, inverse, root.all_named()[0])
+    elif not isinstance(root, Root):
         space.require(_pooled_ratio(space, linear) < 1, Invertible, inverse)
+        _require_full_rank(space, inverse, _covariances_in(space, linear))
         space.require_nonzero(weight, inverse)
     elif not (linear.shift.is_positive and all(weight.is_nonnegative for weight in weights)):
         if root.closed_form is not None:
             space.require(root.is_regular, Invertible, inverse)
         else:
             _require_existence(space, inverse, root.all_named()[0])
-            if not (others or linear.shift.is_nonzero):
+            if not (others or linear.shift.is_nonzero or is_matrix(linear.shift)):
                 has_ridge = sp.Ne(rename(linear.shift, {band: BASE_BAND}), 0)
                 space.require(has_ridge | (_pooled_ratio(space, linear) < 1), Invertible, inverse)
         _require_no_outlier(space, inverse, pencil.Pencil.of(space.layout, (factor,)))
@@ -191,6 +246,9 @@ def _resolvent(space: Workspace, inverse: Inverse, linear: Linear) -> Action:
 
 def _require_no_outlier(space: Workspace, inverse: Inverse, block: pencil.Pencil) -> None:
     """An outlier at the pole makes the operator singular, even if no vector sees its spike."""
+    if space.layout.has_matrices:
+        _require_existence(space, inverse, mean_trace(pencil.resolvent(block, None)))
+        return
     if len(block.labels) > 1:
         space.apply(equivalent(block), Combination())
         return
@@ -200,7 +258,8 @@ def _require_no_outlier(space: Workspace, inverse: Inverse, block: pencil.Pencil
 
 def _require_existence(space: Workspace, subject: Form, number: sp.Expr) -> None:
     """A root or a solution is undefined where the operator is singular."""
-    space.require(sp.Ge(number**2, 0, evaluate=False), Invertible, subject, denominator=sp.S.One)
+    size = sp.Abs(number, evaluate=False) if may_be_complex(number) else number**2
+    space.require(sp.Ge(size, 0, evaluate=False), Invertible, subject, denominator=sp.S.One)
 
 
 def _common_projector(updates: list[RankOne], shift: sp.Expr) -> Leaf | None:

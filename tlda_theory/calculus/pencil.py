@@ -15,6 +15,9 @@ above them solves a linear system in those nearer to the diagonal, and depends o
 the word that lies between its row and its column. So each function below gives the corner entry of
 a pencil from those of its parts.
 
+The Sigma_k need not commute. For matrices t_k is Sigma_k itself and a mean is a trace over p, so
+every product below keeps the order of its factors.
+
 For S^2 the diagonal blocks are I, I, I and the links are S, S. Each link's kappa is -1, the
 corner's is -gamma sigma^2, and the corner of G is t^2 + gamma sigma^2 t.
 
@@ -31,7 +34,10 @@ import sympy as sp
 
 from ..expressions.indices import BASE_BAND, N_BANDS, BandIndex, band
 from ..expressions.linear import solution
-from ..expressions.roots import Kappa, RidgeKappa
+from ..expressions.matrices import Pinv, Rank, brief_matrix, is_matrix, mean_trace, multiplied_out
+from ..expressions.matrix_root import MatrixKappa
+from ..expressions.named import subscripted_name
+from ..expressions.roots import Kappa, RidgeKappa, Root
 from ..expressions.tree import rename, summed, symbols_in
 from ..model import parameters
 from ..model.options import Covariance, Layout
@@ -111,6 +117,11 @@ def root_of(layout: Layout, block: Factor) -> sp.Expr:
     for label, weight in block.linear.weights:
         covariance = Covariance(layout, label)
         columns += [covariance.gamma, weight * eigenvalue(covariance, None)]
+    if layout.has_matrices:
+        shift, _, gamma, scale, *others = columns
+        if shift != 0 or others:
+            return MatrixKappa(1, *columns)
+        return 1 - gamma * (Rank(scale) if block.detail == 1 else 1)
     count, share = (N_BANDS, parameters.share(band)) if layout.bulk == "general" else (1, 1)
     bound = (rename(sp.sympify(column), {band: _SUMMED_BAND}) for column in (share, *columns))
     is_ridge = all(x.is_positive for x in (_shift(block), *dict(block.linear.weights).values()))
@@ -131,7 +142,7 @@ def _ratios(layout: Layout, block: Factor) -> BySample:
         outlier = covariance.spike("theta", block.detail)
         return {covariance.label: outlier / covariance.outlier_source(block.detail)}
     root = root_of(layout, block)
-    return dict(zip(block.linear.labels, root.all_named() if isinstance(root, Kappa) else [root]))
+    return dict(zip(block.linear.labels, root.all_named() if isinstance(root, Root) else [root]))
 
 
 def eigenvalue(covariance: Covariance, place: Place) -> sp.Expr:
@@ -141,6 +152,8 @@ def eigenvalue(covariance: Covariance, place: Place) -> sp.Expr:
 
 def mean(function: sp.Expr) -> sp.Expr:
     """The integral of a function of the band against the spectral distribution."""
+    if is_matrix(function):
+        return mean_trace(function)
     if band not in symbols_in(function):
         return function
     varying = [x for x in sp.Mul.make_args(function) if band in symbols_in(x)]
@@ -193,12 +206,12 @@ def corner_system(pencil: Pencil) -> CornerSystem:
 
     # The rest of kappa_k's corner is -gamma_k kappa_k[first] T_k[corner] kappa_k[last].
     rest = _resolvent_from(pencil, explicit, None)
-    ends = sp.Mul(*(resolvent(pencil.part(end, end), None) for end in (0, pencil.last)))
+    left, right = (resolvent(pencil.part(end, end), None) for end in (0, pencil.last))
     t = {label: eigenvalue(pencil.covariance(label), None) for label in coupled}
     matrix, vector = [], []
     for row in coupled:
         feedback = pencil.covariance(row).gamma * first[row] * last[row]
-        responses = (feedback * mean(t[row] * t[x] * ends) for x in coupled)
+        responses = (feedback * mean(t[row] * left * t[x] * right) for x in coupled)
         matrix.append([compact(int(x == row) - value) for x, value in zip(coupled, responses)])
         vector.append(known[row] - feedback * mean(t[row] * rest))
     return CornerSystem(explicit, coupled, matrix, vector)
@@ -236,10 +249,30 @@ def resolvent(pencil: Pencil, place: Place) -> sp.Expr:
     """The corner of G: what the word acts as in a band, or along a spike of its only sample."""
     if pencil.last:
         value = _resolvent_from(pencil, kappas(pencil), place)
+    elif is_matrix(operator := inverted(pencil, place)):
+        return _inverse_matrix(operator, *pencil.blocks)
     else:
-        value = 1 / inverted(pencil, place)
+        value = 1 / operator
+    if is_matrix(value):
+        return brief_matrix(value)
     label = "chi" if place is not None else "omega" if pencil.last else "phi"
     return compact(value, label, "\\varphi" if label == "phi" else f"\\{label}")
+
+
+def _inverse_matrix(operator: sp.Expr, block: Factor) -> sp.Expr:
+    may_be_singular = block.detail != (1 if block.role is Role.PSEUDO_INVERSE else 0)
+    value = Pinv(operator) if may_be_singular else 1 / operator
+    owner = block.linear.labels if len(block.linear.labels) == 1 else ()
+    return subscripted_name("G", value, r"\mathbf{G}", *owner) if operator.is_Add else value
+
+
+def in_turn(*factors: sp.Expr) -> sp.Expr:
+    """The product of what independent pieces of a word act as. Matrices never make it long."""
+    product = sp.S.One
+    for factor in factors:
+        product = (brief_matrix(product) if is_matrix(product) else product) * factor
+        product = multiplied_out(product)
+    return product
 
 
 def inverted(block: Pencil, place: Place) -> sp.Expr:

@@ -9,7 +9,7 @@ import sympy as sp
 
 from ..expressions.conditions import Condition, for_all, provided, unguarded
 from ..expressions.families import Member
-from ..expressions.named import Named, all_nodes, definitions
+from ..expressions.named import Named, all_nodes, definitions, may_be_complex
 from ..expressions.roots import Root
 from ..expressions.tree import free_indices, nodes
 from ..model.forms import Leaf, Limit, layout_of
@@ -19,10 +19,11 @@ from ..refusal import Refusal
 from ..simplification.shortening import shorten, shortened_where
 from ..simplification.tidy import given, with_short_names_in_place
 from .engine import Calculus
+from .ties import tie_conditions
 from .workspace import TooLong, Trail
 
 _MOST_REGIMES = 3
-_UNDEFINED = frozenset((sp.zoo, sp.nan, sp.oo, -sp.oo, sp.I))
+_UNDEFINED = frozenset((sp.zoo, sp.nan, sp.oo, -sp.oo))
 
 
 class Reduction(NamedTuple):
@@ -45,7 +46,8 @@ def reduction(
     except TooLong:
         calculus = kind(layout, True, regimes)
         value = calculus.expression(form)
-    if not _UNDEFINED.isdisjoint(nodes(value)):
+    has_left_the_reals = sp.I in nodes(value) and not may_be_complex(form)
+    if has_left_the_reals or not _UNDEFINED.isdisjoint(nodes(value)):
         raise Refusal(f"{form} has no finite real limit: it leaves the domain of a function")
     return Reduction(value, calculus.trail)
 
@@ -57,7 +59,9 @@ def bare_limit(form: sp.Expr) -> Reduction:
     if layout is None:
         return Reduction(form, Trail())
     check_indices(form, layout)
-    return reduction(with_limits_taken(form), layout)
+    found = reduction(with_limits_taken(form), layout)
+    found.trail.conditions |= dict.fromkeys(tie_conditions(form))
+    return found
 
 
 @lru_cache(maxsize=256)

@@ -18,6 +18,10 @@ NOISE = Rule(
     "(33) to (37), (41), Lemmas 5 and 7",
 )
 PROJECTOR = Rule("A sample projector keeps the share a of its spike", "Theorem 1, Lemmas 6 and 8")
+POOLED = Rule(
+    "A pooled projector keeps the share a of its outlier's direction",
+    "Lemma 1, for a sum of samples",
+)
 OUTLIER = Rule("A sample covariance scales its own outlier eigenvector", "Lemma 3")
 PENCIL = Rule(
     "Between vectors independent of the samples, a word in them has a deterministic equivalent",
@@ -27,5 +31,5 @@ RESIDUE = Rule("A sample projector is the residue of its resolvent at the outlie
 CONTINUITY = Rule("A continuous function passes to the limit", "the continuous mapping theorem")
 RULES = (
     *(EXPAND, TRACE, INVERT, DETERMINISTIC, NOISE),
-    *(PROJECTOR, OUTLIER, PENCIL, RESIDUE, CONTINUITY),
+    *(PROJECTOR, POOLED, OUTLIER, PENCIL, RESIDUE, CONTINUITY),
 )

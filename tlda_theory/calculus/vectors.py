@@ -15,6 +15,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from ..expressions.indices import BASE_BAND, band, index_type
+from ..expressions.matrices import is_matrix
 from ..expressions.tree import Limits, rename, symbols_in
 from ..model.atoms import SampleDirection, SpikeDirection
 from ..model.forms import Leaf
@@ -102,7 +103,8 @@ class Combination:
 def _under(factor: Factor, part: Part) -> Part:
     """A diagonal operator joins the coefficient where it can, so that parts still merge."""
     leaf, chain = part.direction
-    if not factor.is_diagonal or chain or isinstance(leaf, SampleDirection):
+    is_kept = chain or isinstance(leaf, SampleDirection) or is_matrix(factor.linear.shift)
+    if is_kept or not factor.is_diagonal:
         return part._replace(direction=Direction(leaf, prepended(factor, chain)))
     eigenvalue = factor.linear.shift
     if isinstance(leaf, SpikeDirection):

@@ -17,7 +17,7 @@ import sympy as sp
 
 from ..expressions.indices import BASE_BAND, K, SpikeIndex, band
 from ..expressions.tree import outline, rename
-from ..model.atoms import Projector, SampleDirection, SharedSignal, spiked
+from ..model.atoms import PooledDirection, Projector, SampleDirection, SharedSignal, spiked
 from ..model.forms import Form, Identity, Leaf, Plus
 from ..model.options import Covariance
 from ..refusal import Refusal
@@ -39,11 +39,22 @@ _ANY_SPIKE = SpikeIndex.called("spike")
 
 def word_limit(space: Workspace, left: Direction, right: Direction) -> Pairing:
     chain = right.chain
-    for factor in left.chain:  # every factor is symmetric, so transposing reverses the chain
-        chain = prepended(factor, chain)
+    for factor in left.chain:
+        chain = prepended(factor.transposed(), chain)
+    _check_apart_from_pooled(left.leaf, chain, right.leaf)
     if not chain:
         return _with_known_samples(space, left.leaf, chain, right.leaf)
     return _by_cases(space, left.leaf, chain, right.leaf, frozenset())
+
+
+def _check_apart_from_pooled(x: Leaf, chain: Chain, y: Leaf) -> None:
+    has_pooled = isinstance(x, PooledDirection) or isinstance(y, PooledDirection)
+    has_own = _samples_in(chain) or sample_of(x) is not None or sample_of(y) is not None
+    if has_pooled and has_own and not (geometry.is_noise(x) or geometry.is_noise(y)):
+        raise Refusal(
+            "a pooled eigenvector beside one domain's S or P_hat has no rule, since both depend on "
+            "that domain's rows. check_limit can simulate it against your own claim"
+        )
 
 
 def sample_of(leaf: Leaf) -> sp.Expr | None:
@@ -93,6 +104,8 @@ def _with_known_samples(space: Workspace, x: Leaf, chain: Chain, y: Leaf) -> Pai
     space.trail.used(geometry.rule_for(x, y), frozenset((type(x), type(y))))
     if not chain:
         return geometry.limit_product(x, y).scaled(scale)
+    if space.layout.has_matrices:
+        return geometry.around_matrix(x, _in_a_band(space, chain), y)
 
     spread = geometry.spread(x, y)
     if spread:
@@ -138,10 +151,10 @@ def _independent_pieces(chain: Chain) -> Iterator[Chain]:
 
 
 def _in_a_band(space: Workspace, chain: Chain) -> sp.Expr:
-    """What the chain acts as in the band `band`."""
+    """What the chain acts as: a number in the band `band`, or a matrix."""
     pieces = list(_independent_pieces(chain))
     space.trail.used(rules.PENCIL, *pieces)
-    return sp.Mul(*(pencil.resolvent(Pencil.of(space.layout, piece), None) for piece in pieces))
+    return pencil.in_turn(*(pencil.resolvent(Pencil.of(space.layout, x), None) for x in pieces))
 
 
 def _along_spikes(space: Workspace, x: Leaf, chain: Chain, y: Leaf) -> Terms:

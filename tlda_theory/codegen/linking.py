@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from importlib import import_module, resources
 from typing import Any
 
-MODULES = ("arrays", "roots", "digits", "models", "calling")
+MODULES = ("arrays", "roots", "matrices", "digits", "models", "calling")
 _RUNTIME = "tlda_numeric.runtime"
 
 

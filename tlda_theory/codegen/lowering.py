@@ -17,8 +17,8 @@ from sympy.logic.boolalg import Boolean
 from ..expressions.families import Member, Slot, is_spike_count
 from ..expressions.functions import Indicator
 from ..expressions.indices import (
-    N_BANDS,
     SOLE,
+    WHOLE_AXES,
     DomainIndex,
     Index,
     K,
@@ -27,6 +27,8 @@ from ..expressions.indices import (
     index_type,
 )
 from ..expressions.linear import Solve, SolveOverDomains
+from ..expressions.matrices import MatrixFunction, as_call, is_matrix
+from ..expressions.matrix_root import MatrixKappa
 from ..expressions.named import Definition, Named, name
 from ..expressions.roots import Root
 from ..expressions.tree import (
@@ -34,6 +36,7 @@ from ..expressions.tree import (
     nodes,
     outline,
     rebuilt,
+    rebuilt_sum,
     rename,
     summed,
     symbols_in,
@@ -46,8 +49,8 @@ from .program import AXIS_NAMES, Program
 
 _WIDEST_TERM = 84  # characters; a wider one has its parts assigned to variables first
 _MOST_UNROLLED = 1000
-_ZERO_ON_PADDING = {"lam", "a", "b", "m", "R", "projection", "R_hat"}
-_AXIS_OF_SLOT = {Slot.SPIKE: "spikes", Slot.BAND: "bands"}
+_ZERO_ON_PADDING = {"lam", "a", "b", "m", "R", "R_pooled", "projection", "R_hat"}
+_AXIS_OF_SLOT = {Slot.SPIKE: "spikes", Slot.BAND: "bands", Slot.POOLED_SPIKE: "pooled spikes"}
 
 
 class Lowering:
@@ -99,6 +102,8 @@ class Lowering:
                 return self._parameter(node)
             case Named():
                 return self._named(node)
+            case _ if is_matrix(node) or isinstance(node, MatrixFunction):
+                return self._of_matrices(node)
             case sp.Indexed():
                 return self._users_entry(node)
             case sp.Symbol():
@@ -117,8 +122,8 @@ class Lowering:
                 return self._solution(node)
             case Root():
                 return self._root(node)
-        if not isinstance(node, sp.Expr) or node is sp.I:
-            raise Refusal(f"NumPy has no real counterpart for {node}")
+        if not isinstance(node, sp.Expr):
+            raise Refusal(f"NumPy has no counterpart for {node}")
         return self._elementwise(node) if node.args else node
 
     def _elementwise(self, node: sp.Expr) -> sp.Expr:
@@ -146,7 +151,8 @@ class Lowering:
             return self(summed(sp.S.One, ((index_type(entry).called("j", True), entry),)))
         stored = entry.stored_indices
         axes = ("one domain" if i == SOLE else _AXIS_OF_SLOT.get(x, "domains") for x, i in stored)
-        variable = self.program.argument(entry.family, tuple(axes), is_users=False)
+        features = ("features",) * entry.family.signature.features
+        variable = self.program.argument(entry.family, (*axes, *features), is_users=False)
         return Slice(variable, (_subscript(index) for _, index in stored))
 
     def _users_entry(self, entry: sp.Indexed) -> sp.Expr:
@@ -157,7 +163,7 @@ class Lowering:
     def _symbol(self, symbol: sp.Symbol) -> sp.Expr:
         if isinstance(symbol, Index):
             return self.program.constant("all", "np.arange", "1.0, {} + 1", symbol)
-        if symbol in (K, N_BANDS):
+        if symbol in WHOLE_AXES:
             return Call("np.float64", self.program.size(index_type(symbol)))
         return Slice(self.program.argument(symbol, (), not isinstance(symbol, ScalarParameter)))
 
@@ -197,6 +203,15 @@ class Lowering:
             raise Refusal(f"NumPy has no counterpart for the condition {test}")
         return self(plain)
 
+    def _of_matrices(self, node: sp.Expr) -> sp.Expr:
+        if isinstance(node, sp.Sum):
+            *inner, (index, _, _) = node.limits
+            terms = self(rebuilt_sum(node.function, *inner) if inner else node.function)
+            kept = tuple(axis for axis in axes_of(terms) if axis != index)
+            return self.program.assign(Call("matrix_sum", OnAxes(terms, *kept, index)), axes=kept)
+        routine, arguments = as_call(node)
+        return self.program.assign(Call(routine, *(self._short(self(x)) for x in arguments)))
+
     # Sums and products.
 
     def _over_range(self, total: sp.Sum | sp.Product) -> sp.Expr:
@@ -235,7 +250,7 @@ class Lowering:
     def _unless_empty(self, factor: sp.Expr, value: sp.Expr, limits: list[sp.Tuple]) -> sp.Expr:
         """A factor of a sum with no terms may have no value, as 1 / r[k] has none then."""
         for index, first, last in () if _is_surely_finite(factor) else limits:
-            if index not in axes_of(value) and not (first == 1 and last in (K, N_BANDS)):
+            if index not in axes_of(value) and not (first == 1 and last in WHOLE_AXES):
                 value = where(self(sp.Le(first, last, evaluate=False)), self._short(value), 0)
         return value
 
@@ -249,7 +264,7 @@ class Lowering:
     ) -> list[sp.Expr]:
         """The same product with an axis for `index`, and with 0 outside its range."""
         has_axis = any(index in axes_of(operand) for operand in operands)
-        if first == 1 and last in (K, N_BANDS):
+        if first == 1 and last in WHOLE_AXES:
             return operands if has_axis else [*operands, self._with_axes(sp.S.One, (index,))]
         inside, is_padded = self._in_range(index, first, last), first == 1 and is_spike_count(last)
 
@@ -299,13 +314,16 @@ class Lowering:
     def _root(self, root: Root) -> sp.Expr:
         if root.stable_form is not None:
             return self(root.stable_form)
-        (band,) = root.variables
-        if root.n_bands.is_Integer and root.n_bands > 1:
+        if isinstance(root, MatrixKappa):
+            arguments = [self._short(self(column)) for column in root.columns]
+            free = axes_of(*arguments)
+            arguments = [OnAxes(argument, *free) for argument in arguments]
+        elif root.n_bands.is_Integer and root.n_bands > 1:
             tables = [sp.Matrix(column) for column in root.table()]
             free = axes_of(*(self(entry) for table in tables for entry in table))
             arguments = [self.stacked(table, (len(table),), free) for table in tables]
         else:
-            columns = [self._short(self(column)) for column in root.columns]
+            (band,), columns = root.variables, [self._short(self(x)) for x in root.columns]
             free = tuple(axis for axis in axes_of(*columns) if axis != band)
             arguments = [OnAxes(column, *free, band) for column in columns]
         call = Call(root.routine, *arguments)
@@ -348,10 +366,10 @@ def _with_typed_indices(total: sp.Sum | sp.Product) -> sp.Sum | sp.Product:
     typed = {}
     for index, first, last in total.limits:
         if not (first.is_Integer and last.is_Integer):
-            ends = [x for x in nodes(last, first) if is_spike_count(x) or x in (K, N_BANDS)]
+            ends = [x for x in nodes(last, first) if is_spike_count(x) or x in WHOLE_AXES]
             ends += [x.last for x in symbols_in(last) if isinstance(x, Index)]
             ends += [last for x, last in free_indices(total.function).items() if x == index]
-            others = symbols_in(last) - {K, N_BANDS, *total.variables}
+            others = symbols_in(last) - {*WHOLE_AXES, *total.variables}
             if not ends or not all(isinstance(symbol, Index) for symbol in others):
                 raise Refusal(f"{total} must run over domains, spikes or bands, or between numbers")
             if type(index) is not index_type(ends[0]):

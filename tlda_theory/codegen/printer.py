@@ -131,12 +131,13 @@ class ArrayPrinter(SciPyPrinter):
         return "np.heaviside({}, {})".format(*map(self._print, expr.args))
 
     def _print_re(self, expr: sp.Expr) -> str:
-        return f"({self._print(expr.args[0])})"  # every array is real
+        function = {sp.re: "real", sp.im: "imag", sp.conjugate: "conj"}[expr.func]
+        return f"np.{function}({self._print(expr.args[0])})"
 
-    _print_conjugate = _print_re
+    _print_im = _print_conjugate = _print_re
 
-    def _print_im(self, expr: sp.Expr) -> str:
-        return f"(0*({self._print(expr.args[0])}))"
+    def _print_ImaginaryUnit(self, expr: sp.Expr) -> str:
+        return "1j"
 
     def _module_format(self, fqn: str, register: bool = True) -> str:
         module, _, name = fqn.rpartition(".")

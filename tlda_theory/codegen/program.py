@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from ..expressions.indices import BandIndex, DomainIndex, Index, SpikeIndex
+from ..expressions.indices import BandIndex, DomainIndex, Index, PooledIndex, SpikeIndex
 from ..refusal import Refusal
 from .arrays import (
     Axes,
@@ -25,10 +25,17 @@ from .arrays import (
     ordered,
 )
 
-AXIS_NAMES = {DomainIndex: "domains", SpikeIndex: "spikes", BandIndex: "bands"}
-SIZE_NAMES = {"domains": "K", "spikes": "n_spikes", "bands": "n_bands"}
+AXIS_NAMES = {
+    DomainIndex: "domains",
+    SpikeIndex: "spikes",
+    BandIndex: "bands",
+    PooledIndex: "pooled spikes",
+}
+SIZE_NAMES = {"domains": "K", "spikes": "n_spikes", "bands": "n_bands", "pooled spikes": "n_pooled"}
 _RESERVED = {"np", "special", "solve", "stacked", "_zero", "float"}
-_RESERVED |= {"kappa_roots", "effective_ridge", "resolvent_root", "edge_root"}
+_RESERVED |= {"kappa_roots", "effective_ridge", "resolvent_root", "edge_root", "matrix_roots"}
+_RESERVED |= {"combined", "matrix_sum", "product", "inverse", "pseudo_inverse"}
+_RESERVED |= {"mean_rank", "mean_trace", "bilinear"}
 
 
 @dataclass

@@ -20,7 +20,12 @@ from ..expressions.named import all_nodes, definitions, room_for
 from ..fluctuation.expansion import Expansion, shortened
 from ..fluctuation.jets import Jet
 from ..fluctuation.statistics import ExactCalculus, Remainder
-from ..model.atoms import CorrectedCovariance, SampleProjector
+from ..model.atoms import (
+    CorrectedCovariance,
+    PooledCorrectedCovariance,
+    PooledProjector,
+    SampleProjector,
+)
 from ..model.forms import Leaf, Scalar, layout_of, scalar
 from ..model.options import Layout
 from ..printing.fluctuation import steps_of
@@ -103,9 +108,15 @@ class _Expanded:
     def __init__(self, forms: sp.Tuple, layout: Layout) -> None:
         if layout.bulk != "white":
             raise Refusal(
-                "second_order needs a white bulk: on a general one, a sample eigenvector's bulk "
+                "second_order needs a white bulk: on any other, a sample eigenvector's bulk "
                 "part is not uniformly random. `sample` gives the distribution at any p"
             )
+        if any(
+            isinstance(x, PooledProjector | PooledCorrectedCovariance) for x in all_nodes(forms)
+        ):
+            raise Refusal("second_order has no rule for the pooled eigenvectors of unequal domains")
+        if sp.I in all_nodes(forms):
+            raise Refusal("second_order takes real forms; `sample` draws complex ones")
         self._forms, self._expansion = forms, Expansion(layout)
         self._conditions = [x for form in forms for x in bare_limit(form).trail.conditions]
         forms = sp.Tuple(*map(with_limits_taken, forms))

@@ -86,7 +86,7 @@ class Provided(PrintsAsCode, sp.Piecewise):
 class Invertible(Provided):
     reason = (
         "an operator that is inverted is singular. (S + rho I)^-1 needs rho > 0, or -rho outside "
-        "the spectrum of S, and S is singular for gamma >= 1"
+        "the spectrum of S, and S is singular for gamma >= 1, or if its Sigma is"
     )
 
 
@@ -106,6 +106,10 @@ class Supercritical(Provided):
         "a spike is at or below its threshold, where its eigenvector does not fluctuate like "
         "p^(-1/2), so there is no second-order expansion"
     )
+
+
+class Untied(Provided):
+    reason = "two pooled outliers coincide, so only the sum of their projectors has a limit"
 
 
 class PositiveSignal(Provided):

@@ -2,7 +2,9 @@
 
 from functools import cached_property, lru_cache
 
+import mpmath
 import sympy as sp
+from sympy.core.evalf import pure_complex
 
 from .indices import DomainIndex, RowIndex
 from .named import Named, name
@@ -10,6 +12,7 @@ from .sympy_hooks import Implicit
 from .tree import rename, summed
 
 _LARGEST_BY_DETERMINANTS = 4
+_COMPLEX_DIGITS = 50
 _ROW = RowIndex.called("n")
 
 
@@ -18,7 +21,7 @@ class Solve(Implicit):
 
     def __new__(cls, matrix: sp.MatrixBase, vector: sp.MatrixBase, position: sp.Expr) -> sp.Expr:
         self = super().__new__(cls, matrix, vector, sp.sympify(position))
-        return self.body if all(entry.is_Number for entry in (*matrix, *vector)) else self
+        return self.body if all(map(_is_plain, (*matrix, *vector))) else self
 
     @cached_property
     def closed_form(self) -> sp.Expr:
@@ -35,16 +38,33 @@ class Solve(Implicit):
         return Solve(matrix, change, position) if any(entry != 0 for entry in change) else sp.S.Zero
 
 
+def _is_plain(entry: sp.Expr) -> bool:
+    """Whether it is a real or complex number with nothing left to compute."""
+    return bool(entry.is_Number or pure_complex(entry))
+
+
 @lru_cache(maxsize=1 << 8)
 def _solved(matrix: sp.MatrixBase, vector: sp.MatrixBase) -> list[sp.Expr]:
     if all(entry.is_Number for entry in (*matrix, *vector)):
         reduced, pivots = matrix.row_join(vector).rref()
         is_regular = pivots == tuple(range(matrix.rows))
         return list(reduced[:, -1]) if is_regular else [sp.nan] * matrix.rows
+    if all(map(_is_plain, (*matrix, *vector))):
+        return _by_mpmath(matrix, vector)
     if matrix.rows > _LARGEST_BY_DETERMINANTS:
         return list(matrix.LUsolve(vector, iszerofunc=lambda entry: entry == 0))
     tops, bottom = by_cramer(matrix.tolist(), list(vector))
     return [top / bottom for top in tops]
+
+
+def _by_mpmath(matrix: sp.MatrixBase, vector: sp.MatrixBase) -> list[sp.Expr]:
+    """SymPy would not multiply complex numbers out as it goes."""
+    with mpmath.workdps(_COMPLEX_DIGITS):
+        sides = (mpmath.matrix(x.evalf(_COMPLEX_DIGITS).tolist()) for x in (matrix, vector))
+        try:
+            return list(map(sp.sympify, mpmath.lu_solve(*sides)))
+        except ZeroDivisionError:
+            return [sp.nan] * matrix.rows
 
 
 def by_cramer(matrix: list[list[sp.Expr]], vector: list[sp.Expr]) -> tuple[list[sp.Expr], sp.Expr]:

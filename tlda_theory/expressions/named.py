@@ -377,3 +377,11 @@ def redefined(root: sp.Basic, definition: Definition | None, body: sp.Expr) -> s
     return with_definitions(
         root, lambda old, own: old.with_body(body if old is definition else own)
     )
+
+
+def may_be_complex(*roots: sp.Basic) -> bool:
+    """Whether they hold i, or a user's symbol that was not declared real."""
+    return any(
+        node is sp.I or (type(node) in (sp.Symbol, sp.Indexed) and not node.is_real)
+        for node in all_nodes(*roots)
+    )

@@ -5,6 +5,7 @@ expressions in the index `band`, which the root binds. It prints as its equation
 implicitly, and gets its number from a routine in `runtime/roots.py`.
 """
 
+from cmath import isfinite
 from decimal import Context, Decimal, localcontext
 from functools import cached_property, lru_cache
 from importlib import import_module
@@ -17,11 +18,11 @@ from sympy.printing.printer import Printer
 from .conditions import Invertible, for_all
 from .indices import ModelSymbol
 from .linear import solution
-from .named import subscripted_name
+from .named import may_be_complex, subscripted_name
 from .sympy_hooks import Implicit, superscript
 from .tree import rename, summed, symbols_in
 
-_RUNTIME = "tlda_numeric.runtime"  # it needs NumPy, so it is loaded only once a number is wanted
+RUNTIME = "tlda_numeric.runtime"  # it needs NumPy, so it is loaded only once a number is wanted
 
 
 class Root(Implicit):
@@ -134,8 +135,8 @@ class Root(Implicit):
     def _code(self, printer: Printer, *unused: Any, **settings: Any) -> str:
         if self.closed_form is not None or not self.n_bands.is_Integer:
             return super()._code(printer)
-        routine = printer._module_format(f"{_RUNTIME}.roots.{self.routine}")
-        stacked = printer._module_format(f"{_RUNTIME}.arrays.stacked")
+        routine = printer._module_format(f"{RUNTIME}.roots.{self.routine}")
+        stacked = printer._module_format(f"{RUNTIME}.arrays.stacked")
         rows = (", ".join(map(printer._print, column)) for column in self.table())
         columns = ", ".join(f"{stacked}(({self.n_bands},), {row})" for row in rows)
         return f"{routine}({columns})[..., {self.position - 1}]"
@@ -161,15 +162,24 @@ class Root(Implicit):
 @lru_cache(maxsize=1 << 10)
 def solved(routine: str, table: tuple[tuple[sp.Expr, ...], ...], digits: int) -> list[sp.Expr]:
     """All unknowns to `digits` digits, for columns of numbers; NaN if there is no such root."""
-    runtime = import_module(f"{_RUNTIME}.roots")
+    runtime = import_module(f"{RUNTIME}.roots")
     working = 2 * digits  # a root near a double one has half the digits of its equation
     numbers = [[entry.evalf(working) for entry in column] for column in table]
-    if not all(entry.is_Number for column in numbers for entry in column):
+    if not all(entry.is_number and entry.is_finite for column in numbers for entry in column):
         return [sp.nan] * len(table)
+    if not all(entry.is_Number for column in numbers for entry in column):
+        roots = getattr(runtime, routine)(*([complex(x) for x in column] for column in numbers))
+        return [from_float(root) for root in roots]
     with localcontext(Context(working, traps=[])):
         columns = ([Decimal(str(entry)) for entry in column] for column in numbers)
         roots = getattr(runtime, routine)(*columns)
     return [sp.Float(str(root), digits) if root.is_finite() else sp.nan for root in roots]
+
+
+def from_float(number: complex) -> sp.Expr:
+    """A real or complex float as a SymPy number; NaN unless it is finite."""
+    number = complex(number)
+    return sp.Float(number.real) + sp.I * sp.Float(number.imag) if isfinite(number) else sp.nan
 
 
 class Kappa(Root):
@@ -250,7 +260,7 @@ class Kappa(Root):
         if scale == 0:
             return sp.S.One
         linear, root = self._linear, self._signed_root(trusts_signs)
-        if root.is_number and not root.is_real:
+        if root.is_number and not root.is_real and shift.is_real and scale.is_real:
             return sp.nan
         if scale.is_nonzero or self.has_positive_weight:
             return (root - linear) / (2 * scale)
@@ -297,7 +307,12 @@ class Kappa(Root):
     def is_regular(self) -> sp.Basic:
         """For a root with a closed form: that the operator has a bounded inverse."""
         _, shift, _, gamma, scale = self.columns
-        return sp.And(self._linear**2 + 4 * scale * shift > 0, sp.Or(sp.Ne(shift, 0), gamma < 1))
+        gap, has_rank = self._linear**2 + 4 * scale * shift, sp.Or(sp.Ne(shift, 0), gamma < 1)
+        if not may_be_complex(shift, scale):
+            return sp.And(gap > 0, has_rank)
+        is_outside = sp.Gt(sp.Abs(self._centre), 2 * sp.sqrt(gamma) * sp.Abs(scale))
+        height = sp.im(shift * sp.conjugate(scale) if may_be_complex(scale) else shift)
+        return sp.Or(sp.Ne(height, 0), sp.And(is_outside, has_rank))
 
 
 class RidgeKappa(Kappa):

@@ -11,6 +11,7 @@ import sympy as sp
 
 from ..expressions.functions import Indicator
 from ..expressions.indices import DomainIndex, PooledIndex, band
+from ..expressions.matrices import is_matrix, transposed
 from ..expressions.named import name
 from ..expressions.tree import summed, symbols_in
 from ..spike import b_j, lambda_j
@@ -138,20 +139,26 @@ class SampleCovariance(LeafOperator):
 
 
 class Banded(Form):
-    """(layout, eigenvalue): the operator that has this eigenvalue, a function of the band."""
+    """(layout, eigenvalue): the operator with this eigenvalue in each band, or this matrix."""
 
     variables = (band,)
 
     def _is_vector(self) -> bool:
         return False
 
+    def transposed(self) -> Form:
+        return Banded(self.layout, transposed(self.args[1]))
+
     def written(self, writer: Writer) -> str:
+        if is_matrix(self.args[1]):
+            text = writer.scalar(self.args[1])
+            return writer.notation.brackets.format(text) if self.args[1].is_Add else text
         name = r"\operatorname{diag}" if writer.notation.is_latex else "diag"
         return name + writer.notation.brackets.format(writer.scalar(self.args[1]))
 
 
 def banded(layout: Layout, eigenvalue: sp.Expr) -> Form:
-    if band in symbols_in(eigenvalue):
+    if band in symbols_in(eigenvalue) or is_matrix(eigenvalue):
         return Banded(layout, eigenvalue)
     return Identity(layout) * eigenvalue
 

@@ -1,11 +1,11 @@
 """Vectors, operators and inner products, as trees that remember how they were written.
 
 Nothing is computed here. The calculus reads a tree for its limit, and a check reads the same
-tree to evaluate it on a simulated sample. The model's own vectors and operators are in `leaves`.
+tree to evaluate it on a simulated sample. The model's own vectors and operators are in `atoms`.
 """
 
 from functools import cached_property, lru_cache
-from numbers import Real
+from numbers import Complex, Real
 from typing import Any, ClassVar, TypeAlias
 
 import sympy as sp
@@ -14,13 +14,13 @@ from sympy.printing.printer import Printer
 
 from ..expressions.families import Indices, Slot, lasts_of
 from ..expressions.indices import Label, shown
-from ..expressions.named import all_nodes
+from ..expressions.named import all_nodes, may_be_complex
 from ..expressions.tree import outline, summed
 from ..refusal import Refusal
 from .notation import LATEX, TEXT, Writer
 from .options import Covariance, Layout
 
-Scalar: TypeAlias = sp.Expr | float
+Scalar: TypeAlias = sp.Expr | complex
 """A number, a SymPy expression, or a scalar form."""
 
 MAX_POWER = 1000
@@ -35,6 +35,8 @@ def scalar(value: Any) -> sp.Expr:
     """A number or SymPy scalar. A float means the decimal that it prints as."""
     if isinstance(value, float) and abs(value) < float("inf"):
         return sp.Rational(str(value))
+    if isinstance(value, Complex) and not isinstance(value, Real):
+        return scalar(float(value.real)) + sp.I * scalar(float(value.imag))
     if isinstance(value, Real | sp.Expr) or hasattr(value, "_sympy_"):
         number = sp.sympify(value, strict=not isinstance(value, Real))
         if isinstance(number, sp.IndexedBase):
@@ -376,7 +378,7 @@ class ScalarForm(Written, sp.Expr):
     """A number that depends on the sample. It is a SymPy expression, as is any function of it."""
 
     is_commutative = True
-    is_real = True
+    is_complex = True
     is_number = False
     is_Atom = True  # SymPy's `cse` and `expand` must not take its vectors for scalars
 
@@ -385,6 +387,9 @@ class ScalarForm(Written, sp.Expr):
 
     def doit(self, **hints: Any) -> sp.Expr:
         return self
+
+    def _eval_is_extended_real(self) -> bool | None:
+        return None if may_be_complex(self) else True
 
 
 class Inner(ScalarForm):

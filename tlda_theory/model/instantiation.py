@@ -1,20 +1,19 @@
 """Evaluate an expression for given domains and spike counts: sums unroll and names resolve."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, reduce
+from functools import reduce
 from operator import add, mul
 from typing import Any
 
 import sympy as sp
 
-from ..expressions.conditions import Invertible, Provided
+from ..expressions.conditions import Provided
 from ..expressions.families import Member, is_spike_count
 from ..expressions.indices import N_BANDS, N_POOLED, K, ScalarParameter
-from ..expressions.letters import Letter
 from ..expressions.linear import Solve, SolveOverDomains, solution
 from ..expressions.named import Definition, Named, brief, definitions, room_for
-from ..expressions.roots import Root, solved
-from ..expressions.tree import is_random, nodes, rebuilt, rebuilt_sum, size, symbols_in
+from ..expressions.roots import Root
+from ..expressions.tree import is_random, rebuilt, rebuilt_sum, symbols_in
 from ..refusal import Refusal
 from .definition import Model
 from .forms import Form, Leaf, Limit, Plus, Scalar, Summed
@@ -22,10 +21,7 @@ from .options import Layout
 from .scope import check_holds, narrowest_layout
 
 DIGITS = 50
-_LONGEST_EXACT = 200  # symbols
-_LONGEST_WITH_TWO_ROOTS = 20  # SymPy slows down greatly on longer ones
 _LONGEST_WRITTEN_OUT = 400
-_MOST_CANCELLATION = 10**30
 
 Scope = frozenset[tuple[sp.Basic, sp.Expr]]
 """The values of the indices of the enclosing sums and names."""
@@ -92,7 +88,7 @@ class Unroller:
                 return node.applyfunc(lambda entry: self.value(entry, scope))
         parts = [self.value(part, scope) for part in node.args]
         if node.is_Relational and any(x.is_number and not x.is_extended_real for x in parts):
-            return sp.false
+            return sp.true if isinstance(node, sp.Ne) and _differ(*parts) else sp.false
         return rebuilt(node, parts) if parts else node
 
     def _indices(self, node: Any, scope: Scope) -> tuple[sp.Expr, ...]:
@@ -188,82 +184,16 @@ class Unroller:
         return self._known[key][self.value(position, scope) - 1]
 
 
+def _differ(first: sp.Expr, second: sp.Expr) -> bool:
+    gap = (first - second).evalf(DIGITS)
+    return bool(gap.is_finite and gap != 0)
+
+
 def _combined(operation: Any, parts: list[Any]) -> Any:
     """On plain numbers, arithmetic is many times faster than building an Add or a Mul."""
     if operation in (sp.Add, sp.Mul) and parts and all(part.is_Number for part in parts):
         return reduce(add if operation is sp.Add else mul, parts)
     return operation(*parts)
-
-
-class ExactValues(Unroller):
-    """Puts numbers for all parameters. A subclass gives those that are set, and takes limits."""
-
-    def parameter(self, entry: sp.Expr) -> sp.Expr:
-        if isinstance(entry, Letter):
-            return self.named(entry.family.definition, entry.indices)
-        return self.symbol(entry) if isinstance(entry, Member | ScalarParameter) else entry
-
-    def kept(self, definition: Definition, at: tuple[sp.Expr, ...], value: sp.Expr) -> sp.Expr:
-        return _tidied(value)
-
-    def root(self, node: Root, scope: Scope) -> sp.Expr:
-        (band,), count = node.variables, self.value(node.n_bands, scope)
-        bands = self._scopes(band, 1, count, scope)
-        table = tuple(tuple(self.value(column, x) for x in bands) for column in node.columns)
-        value = node.func(node.position, band, 1, *(column[0] for column in table))
-        if count > 1 or isinstance(value, Root):
-            value = solved(node.routine, table, DIGITS)[node.position - 1]
-        if not value.is_finite:
-            raise Refusal(Invertible.reason)
-        return value
-
-    def solve(self, matrix: sp.MatrixBase, vector: sp.MatrixBase) -> Sequence[Any]:
-        if is_random(matrix) or is_random(vector):
-            return super().solve(matrix, vector)
-        if not all(entry.is_Rational for entry in (*matrix, *vector)):
-            matrix, vector = matrix.evalf(DIGITS), vector.evalf(DIGITS)
-        found = [Solve(matrix, vector, position) for position in range(1, len(vector) + 1)]
-        if not all(entry.is_Number and entry.is_finite for entry in found):
-            raise Refusal("an operator or a matrix that is inverted is singular in this scenario")
-        return found
-
-
-@lru_cache(maxsize=1 << 12)
-def _tidied(value: sp.Expr) -> sp.Expr:
-    """Keep irrational values short: as a + b sqrt(c) for one root, and as decimals if long."""
-    if value.is_Number or not value.is_number:
-        return value
-    found = list(nodes(value))
-    if any(node.is_Float for node in found) or size(value) > _LONGEST_EXACT:
-        return value.evalf(DIGITS)
-    irrational = [x for x in found if x.is_Function or (x.is_Pow and not x.exp.is_Integer)]
-    is_quadratic = [x.is_Pow and x.exp is sp.S.Half and x.base.is_Rational for x in irrational]
-    if is_quadratic != [True] or any(node.is_NumberSymbol for node in found):
-        is_short = len(irrational) <= 2 and size(value) <= _LONGEST_WITH_TWO_ROOTS
-        return value if is_short else value.evalf(DIGITS)
-    rational, multiple = _in_root(value, irrational[0])
-    # Unless a and b sqrt(c) all but cancel, which would cost later conversions their digits.
-    if rational * multiple < 0:
-        norm = rational**2 - multiple**2 * irrational[0].base
-        if rational**2 > _MOST_CANCELLATION * abs(norm):
-            return (norm / (rational - multiple * irrational[0])).evalf(DIGITS)
-    return rational + multiple * irrational[0]
-
-
-def _in_root(value: sp.Expr, root: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
-    """The rationals (a, b) with value = a + b root."""
-
-    def times(x: tuple[Any, Any], y: tuple[Any, Any]) -> tuple[sp.Expr, sp.Expr]:
-        return x[0] * y[0] + x[1] * y[1] * root.base, x[0] * y[1] + x[1] * y[0]
-
-    if value.is_Rational or value == root:
-        return (value, sp.S.Zero) if value.is_Rational else (sp.S.Zero, sp.S.One)
-    if not value.is_Pow:
-        pairs = [_in_root(part, root) for part in value.args]
-        return reduce(times if value.is_Mul else lambda x, y: (x[0] + y[0], x[1] + y[1]), pairs)
-    a, b = _in_root(value.base, root)
-    norm = a**2 - b**2 * root.base
-    return reduce(times, [(a, b) if value.exp > 0 else (a / norm, -b / norm)] * abs(value.exp))
 
 
 def instantiate(

@@ -14,6 +14,7 @@ from ..expressions.families import Member, filled
 from ..expressions.functions import Indicator, Phi
 from ..expressions.indices import BASE_BAND, N_BANDS, BandIndex, Index, K, ModelSymbol
 from ..expressions.linear import Solve, SolveOverDomains
+from ..expressions.matrices import MatrixFunction, is_matrix, matrix_latex
 from ..expressions.named import Named, all_nodes
 from ..expressions.roots import Root
 from ..expressions.tree import nodes, outline
@@ -29,6 +30,8 @@ _ORDER = (
 )
 """The order of the factors of a product, as in the paper; "" stands for all others."""
 _CONSTANTS = (sp.oo, -sp.oo, sp.zoo, sp.nan, sp.I)
+_SELF_PRINTING = Provided | Indicator | MatrixFunction | sp.NumberSymbol
+_FORMS = ScalarForm | MatrixFunction
 _MEASURES = {parameters.share: "H", parameters.signal: "M"}
 _LONG = 0.7 * LINE_WIDTH  # anything wider must stay outside braces, where lines can break
 
@@ -74,7 +77,9 @@ class PaperPrinter(LatexPrinter):
                 self._texts[expr] = Writer(LATEX, self._print).text(expr)
             elif isinstance(expr, Member):
                 self._texts[expr] = self._entry(expr, sp.S.One)
-            elif isinstance(expr, Provided | Indicator | sp.NumberSymbol) or expr in _CONSTANTS:
+            elif is_matrix(expr) and not isinstance(expr, Named | MatrixFunction):
+                self._texts[expr] = matrix_latex(expr, self)
+            elif isinstance(expr, _SELF_PRINTING) or expr in _CONSTANTS:
                 self._texts[expr] = expr._latex(self)
             else:
                 self._texts[expr] = str(super()._print(expr))
@@ -287,11 +292,11 @@ def _is_scale(factor: sp.Expr) -> bool:
 
 
 def _is_small(factor: sp.Expr) -> bool:
-    return not isinstance(factor.as_base_exp()[0], sp.Add | sp.Sum | sp.Function | ScalarForm)
+    return not isinstance(factor.as_base_exp()[0], sp.Add | sp.Sum | sp.Function | _FORMS)
 
 
 def _is_ratio(denominators: list[sp.Expr]) -> bool:
-    return any(isinstance(x, sp.Sum | ScalarForm) for x in nodes(*denominators))
+    return any(isinstance(x, sp.Sum | _FORMS) for x in nodes(*denominators))
 
 
 def _rank(node: sp.Basic) -> int:
@@ -308,7 +313,7 @@ def _rank(node: sp.Basic) -> int:
 @lru_cache(maxsize=1 << 14)
 def _factor_order(factor: sp.Expr) -> tuple[Any, ...]:
     base = factor.as_base_exp()[0]
-    late = (sp.Add, sp.Function, ScalarForm, sp.Sum, sp.KroneckerDelta)
+    late = (sp.Add, sp.Function, _FORMS, sp.Sum, sp.KroneckerDelta)
     lateness = max((n for n, kind in enumerate(late, 1) if isinstance(base, kind)), default=0)
     places = [outline(index) for index in getattr(base, "indices", ())[::-1]]
     return not factor.is_number, lateness, _rank(base), places, outline(base)

@@ -15,6 +15,7 @@ from ..printing.steps import Step
 from . import variants
 from .finite_p import finite_p
 from .paper import PaperRule, c_j, heterogeneous, homogeneous
+from .pooling import pooled_transfer
 
 Derivations = dict[str, Sequence[Step]]
 """Steps, under a heading for each thing that they derive."""
@@ -156,6 +157,10 @@ CATALOGUE: dict[str, Result] = {
     "ridge_transfer": _of_rule("Weighted ridge transfer, per domain", variants.ridge_transfer),
     "pooled_ridge_transfer": _of_rule(
         "Weighted ridge transfer, pooled", variants.pooled_ridge_transfer
+    ),
+    "pooled_transfer": _of_rule("TLDA-O where the covariances differ", pooled_transfer),
+    "matrix_ridge_transfer": _of_rule(
+        "Weighted ridge transfer, for any covariance matrices", variants.matrix_ridge_transfer
     ),
     **_at_finite_p("outlier", "An outlier"),
     **_at_finite_p("overlap", "A spike's overlap"),

@@ -12,6 +12,7 @@ from ..expressions.indices import K, j, k, k2
 from ..expressions.named import Definition, redefined
 from ..model.definition import Model
 from ..simplification.equality import normal_form
+from . import pooling
 from .paper import CorrectedTransfer, PaperRule, heterogeneous, homogeneous
 
 _u, _A = sp.IndexedBase("u"), sp.IndexedBase("A")
@@ -88,6 +89,7 @@ KERNELS = [
         "u, A, Omega and the bias over w_K of TLDA-E, on any bulk, with correlated deviations.",
         _on_any_bulk("per_domain"),
     ),
+    *pooling.kernels(),
     Kernel(
         "homogeneous_plug_in", "u-hat, A-hat and beta-hat of Theorem 3.", _estimators(homogeneous)
     ),

@@ -42,6 +42,9 @@ ridge_lda = LinearRule(_ridge(_per_domain, K) @ _per_domain.mu_hat[K])
 ridge_transfer = LinearRule(_transfer(_per_domain, lambda k: _ridge(_per_domain, k)))
 pooled_ridge_transfer = LinearRule(_transfer(_pooled, lambda k: _ridge(_pooled, k)))
 
+_matrices = Model(bulk="matrix", deviations="fixed")
+matrix_ridge_transfer = LinearRule(_transfer(_matrices, lambda k: _ridge(_matrices, k)))
+
 
 def _shorter_c() -> sp.Expr:
     """b (1 + lambda) = lambda removes b from the terms that are linear in it."""

@@ -1,13 +1,17 @@
 """Look for values of the parameters at which two results differ."""
 
+from importlib import import_module
 from random import Random
+from typing import Any
 
 import sympy as sp
 
 from ..expressions.families import Member
 from ..expressions.indices import N_SPIKES, ScalarParameter
+from ..expressions.matrices import bilinear
+from ..expressions.roots import RUNTIME
 from ..expressions.tree import free_indices
-from ..model.instantiation import ExactValues
+from ..model.exact_values import ExactValues
 from ..model.options import Layout
 from ..model.scope import models_of, narrowest_layout
 from ..refusal import Refusal
@@ -15,6 +19,7 @@ from ..refusal import Refusal
 _TRIES = 40
 _SPIKE_COUNTS = [(2, 1, 2), (1, 3), (3, 3, 3, 3), (0, 0), (1, 2, 0, 1, 2)]
 _AGREEMENT = sp.Rational(1, 10**20)  # values have 50 digits
+_AGREEMENT_IN_FLOATS = sp.Rational(1, 10**6)
 
 
 class _RandomValues(ExactValues):
@@ -27,6 +32,11 @@ class _RandomValues(ExactValues):
         self._ratios = random.choice([(0.1, 1), (5, 20), (0.2, 12)])  # both regimes, and a mixture
 
     def symbol(self, node: sp.Expr) -> sp.Expr:
+        if isinstance(node, Member) and node.family.signature.features:
+            return self._array(node)
+        if isinstance(node, ScalarParameter) and self.layout.has_matrices:
+            shared = self.layout.family("mu_bar")()
+            return self(bilinear(shared, sp.S.One, shared))
         if isinstance(node, ScalarParameter):
             signal = self.layout.family("signal")
             return sum(self.symbol(signal(band + 1)) for band in range(self._bands))
@@ -36,11 +46,23 @@ class _RandomValues(ExactValues):
             )
         return self._drawn[node]
 
+    def _array(self, entry: Member) -> Any:
+        """A vector, or a covariance that commutes with no other."""
+        if entry not in self._drawn:
+            features = entry.family.signature.features
+            root = sp.Matrix(3, 3, lambda row, column: self._between(-1, 1) + (row == column))
+            entries = (root * root.T).tolist() if features == 2 else list(root[0, :])
+            as_objects = import_module(f"{RUNTIME}.matrices").as_objects
+            self._drawn[entry] = as_objects([entries], features)
+        return self._drawn[entry]
+
     def _between(self, low: float, high: float) -> sp.Rational:
         return sp.Rational(self._random.randint(int(1009 * low), int(1009 * high)), 1009)
 
     def _parameter(self, entry: Member) -> sp.Expr:
         match entry.head:
+            case head if head.endswith("_pooled"):
+                raise Refusal("it follows from the other parameters")
             case "share":
                 return sp.Rational(entry.indices[0], self._bands * (self._bands + 1) // 2)
             case "lam":  # in decreasing order, and often weak
@@ -77,6 +99,8 @@ def differ_somewhere(first: sp.Expr, second: sp.Expr) -> bool:
     listed = [model.spikes for model in models_of(both) if model.spikes]
     for attempt in range(_TRIES):
         layout = narrowest_layout(both, next(iter(listed), _SPIKE_COUNTS[attempt % 5]))
+        if layout.has_matrices:
+            layout = layout.with_spikes((0,) * int(layout.K))
         if layout.pool:
             layout = layout.with_spikes((max(layout.spikes or ()),) * int(layout.K))
         values = _RandomValues(layout, random)
@@ -86,6 +110,7 @@ def differ_somewhere(first: sp.Expr, second: sp.Expr) -> bool:
         except Refusal:
             continue
         are_real = all(side.is_Number and side.is_finite for side in (x, y))
-        if are_real and abs(x - y) > _AGREEMENT * max(abs(x), abs(y), 10**-10):
+        agreement = _AGREEMENT_IN_FLOATS if layout.has_matrices else _AGREEMENT
+        if are_real and abs(x - y) > agreement * max(abs(x), abs(y), agreement**0.5):
             return True
     return False

@@ -10,6 +10,8 @@ import sympy as sp
 
 from ..expressions.conditions import provided, unguarded
 from ..expressions.families import Member
+from ..expressions.matrices import is_matrix
+from ..expressions.matrix_root import MatrixKappa
 from ..expressions.named import (
     Definition,
     Named,
@@ -64,6 +66,8 @@ def shortened_where(tests: Iterable[sp.Basic], result: sp.Expr) -> sp.Expr:
 
 @lru_cache(maxsize=1 << 10)
 def _shortened(result: sp.Expr, terms: str, facts: tuple[sp.Basic, ...]) -> sp.Expr:
+    if is_matrix(result) or isinstance(result, MatrixKappa):
+        return result
     value, guards = unguarded(result)
     facts += tuple(guard.test for guard in guards)
     if isinstance(value, sp.Piecewise):
@@ -168,6 +172,7 @@ def length(expr: sp.Expr) -> float:
 def _with_repeats_named(expr: sp.Expr) -> sp.Expr:
     """Name each long sum that stands twice, with whatever indices."""
     sums = (x for x in nodes(expr) if isinstance(x, sp.Add | sp.Sum) and x != expr)
+    sums = (x for x in sums if not is_matrix(x))
     long = [x for x in sums if size(x) >= _SHORTEST_TO_NAME]
     named = {x: name("h" if x.is_Add else "T", x, minor=True) for x in long}
     uses: Counter[Definition] = Counter()

@@ -15,6 +15,8 @@ import sympy as sp
 from ...expressions.families import Member, Slot
 from ...expressions.indices import BASE_BAND, N_BANDS, BandIndex
 from ...expressions.linear import Solve
+from ...expressions.matrices import is_matrix
+from ...expressions.matrix_root import MatrixKappa
 from ...expressions.named import Definition, all_nodes, name, subscripted_name
 from ...expressions.roots import EffectiveRidge, Kappa
 from ...expressions.tree import rename, summed, symbols_in
@@ -33,6 +35,8 @@ def is_familiar(definition: Definition) -> bool:
 
 def is_opened(definition: Definition) -> bool:
     """Whether `shorten` writes a name out: it is only there for brevity, or is one of these."""
+    if is_matrix(definition.body) or isinstance(definition.body, MatrixKappa):
+        return False
     return definition.minor or is_familiar(definition) or isinstance(definition.body, Solve)
 
 
