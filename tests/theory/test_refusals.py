@@ -84,7 +84,7 @@ REFUSED = {
     "spikes=.2, 2, 3., but": lambda: limit_value(
         Model((2, 2, 2)).mu_bar.T @ Model((2, 2, 2)).mu[1], scenario
     ),
-    "changes gamma": lambda: limit_value(pooled.mu_bar.T @ pooled.mu_bar, scenario),
+    "its own gamma": lambda: limit_value(pooled.mu_bar.T @ pooled.mu_bar, scenario),
     "with per-domain covariances": lambda: limit_value(heterogeneous.u, built_in("homogeneous")),
     "spike 3 is out": lambda: limit_value(general.v[3, 1].T @ general.mu_bar, scenario),
     "singular for gamma": lambda: limit_value(classical_lda.u, built_in("wide")),
@@ -95,7 +95,7 @@ REFUSED = {
     "t has no value": lambda: limit_value(t * x.T @ x, scenario),
     "needs 3 weights": lambda: limit_value(m.w[1], scenario, {m.w: [1, 1]}),
     "the scenario does": lambda: limit_value(m.tau[1], scenario, {m.tau[1]: 2}),
-    "real number": lambda: limit_value(t, scenario, {t: sp.I}),
+    "declared real": lambda: limit_value(sp.Symbol("t", real=True), scenario, {t: sp.I}),
     "expected a Scenario": lambda: limit_value(t, "file.toml"),
     "choose an entry": lambda: check_limit(heterogeneous.u_form(k), scenario),
     "itself random": lambda: check_limit(x.T @ x, scenario, claim=x.T @ x),

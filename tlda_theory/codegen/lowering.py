@@ -14,6 +14,7 @@ from functools import lru_cache, reduce
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from ..expressions.conditions import WhereReal
 from ..expressions.families import Member, Slot, is_spike_count
 from ..expressions.functions import Indicator
 from ..expressions.indices import (
@@ -112,6 +113,8 @@ class Lowering:
                 return self._over_range(node)
             case sp.KroneckerDelta():
                 return self._delta(*node.args[:2])
+            case WhereReal():
+                return self(node.in_parts())
             case Indicator():
                 return where(self(node.args[0]), 1, 0)
             case sp.Piecewise():
@@ -135,7 +138,9 @@ class Lowering:
         for position in sorted(range(len(parts)), key=lambda n: -width(parts[n])):
             if width(*parts) > _WIDEST_TERM and parts[position].args:
                 parts[position] = self.program.assign(parts[position])
-        return node.func(*parts)
+        # SymPy would take an array for real, or split it into parts that it cannot print.
+        is_part = isinstance(node, sp.re | sp.im | sp.conjugate)
+        return node.func(*parts, evaluate=False) if is_part else node.func(*parts)
 
     def _short(self, value: sp.Expr) -> sp.Expr:
         return self.program.assign(value) if width(value) > _WIDEST_TERM // 2 else value

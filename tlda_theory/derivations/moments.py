@@ -111,9 +111,7 @@ class _Expanded:
                 "second_order needs a white bulk: on any other, a sample eigenvector's bulk "
                 "part is not uniformly random. `sample` gives the distribution at any p"
             )
-        if any(
-            isinstance(x, PooledProjector | PooledCorrectedCovariance) for x in all_nodes(forms)
-        ):
+        if any(isinstance(node, _POOLED) for node in all_nodes(forms)):
             raise Refusal("second_order has no rule for the pooled eigenvectors of unequal domains")
         if sp.I in all_nodes(forms):
             raise Refusal("second_order takes real forms; `sample` draws complex ones")
@@ -138,6 +136,7 @@ class _Expanded:
         return finished(to_expr(terms), self._forms, conditions, short)
 
 
+_POOLED = PooledProjector | PooledCorrectedCovariance
 _WITH_EIGENVECTORS = SampleProjector | CorrectedCovariance
 
 

@@ -14,8 +14,8 @@ from sympy.printing.printer import Printer
 
 from .functions import Indicator
 from .indices import SpikeIndex, index_type
-from .named import transformed
-from .sympy_hooks import PrintsAsCode
+from .named import may_be_complex, transformed
+from .sympy_hooks import PrintsAsCode, StandIn
 from .tree import free_indices, summed, with_readable_indices
 
 
@@ -121,6 +121,45 @@ class PositiveSignal(Provided):
 
 class Smooth(Provided):
     reason = "a function has a kink at the limit, so there is no second-order expansion"
+
+
+class WhereReal(StandIn):
+    """(gap, shift, scale): a gap that must be positive if shift / scale is real, and otherwise 1.
+
+    A spectrum is real, so a resolvent at any other point needs no condition.
+    """
+
+    def __new__(cls, *args: sp.Expr) -> sp.Expr:
+        gap, shift, scale = map(sp.sympify, args)
+        if not may_be_complex(shift, scale):
+            return gap
+        if shift.is_number and scale.is_number:
+            ratio = (shift * sp.conjugate(scale)).expand()
+            return sp.re(gap / scale**2) if ratio.is_real and scale != 0 else sp.S.One
+        return super().__new__(cls, gap, shift, scale)
+
+    @property
+    def body(self) -> sp.Expr:
+        return self.args[0]
+
+    def in_parts(self) -> sp.Expr:
+        """The same, for code that runs on complex numbers."""
+        gap, shift, scale = self.args
+        turned = sp.conjugate(scale, evaluate=False)
+        is_real = sp.Eq(sp.im(shift * turned, evaluate=False), 0, evaluate=False)
+        real_gap = sp.re(gap * turned**2, evaluate=False)
+        return sp.Piecewise((1, sp.Eq(scale, 0)), (real_gap, is_real), (1, True), evaluate=False)
+
+    def doit(self, **hints: Any) -> sp.Expr:
+        return self.func(*(argument.doit(**hints) for argument in self.args))
+
+    def _sympystr(self, printer: Printer) -> str:
+        return str(printer._print(self.body))
+
+    _latex = _sympystr
+
+    def _pretty(self, printer: Printer) -> Any:
+        return printer._print(self.body)
 
 
 @dataclass(frozen=True)

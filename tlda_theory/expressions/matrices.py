@@ -28,7 +28,7 @@ _MOST_TERMS = 4  # a sum with more terms, once it is multiplied out, stays one f
 
 
 def is_matrix(node: sp.Basic) -> bool:
-    return isinstance(node, sp.Expr) and node.is_commutative is False
+    return isinstance(node, sp.Expr) and node.is_commutative is False and not node.is_Matrix
 
 
 class MatrixFunction(sp.Expr):

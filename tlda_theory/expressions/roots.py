@@ -15,10 +15,10 @@ import sympy as sp
 from mpmath.libmp import prec_to_dps
 from sympy.printing.printer import Printer
 
-from .conditions import Invertible, for_all
+from .conditions import Invertible, WhereReal, for_all
 from .indices import ModelSymbol
 from .linear import solution
-from .named import may_be_complex, subscripted_name
+from .named import subscripted_name
 from .sympy_hooks import Implicit, superscript
 from .tree import rename, summed, symbols_in
 
@@ -307,12 +307,8 @@ class Kappa(Root):
     def is_regular(self) -> sp.Basic:
         """For a root with a closed form: that the operator has a bounded inverse."""
         _, shift, _, gamma, scale = self.columns
-        gap, has_rank = self._linear**2 + 4 * scale * shift, sp.Or(sp.Ne(shift, 0), gamma < 1)
-        if not may_be_complex(shift, scale):
-            return sp.And(gap > 0, has_rank)
-        is_outside = sp.Gt(sp.Abs(self._centre), 2 * sp.sqrt(gamma) * sp.Abs(scale))
-        height = sp.im(shift * sp.conjugate(scale) if may_be_complex(scale) else shift)
-        return sp.Or(sp.Ne(height, 0), sp.And(is_outside, has_rank))
+        gap = WhereReal(self._linear**2 + 4 * scale * shift, shift, scale)
+        return sp.And(gap > 0, sp.Or(sp.Ne(shift, 0), gamma < 1))
 
 
 class RidgeKappa(Kappa):

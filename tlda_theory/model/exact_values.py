@@ -68,6 +68,7 @@ class ExactValues(Unroller):
         value = node.func(node.position, band, 1, *(column[0] for column in table))
         if count > 1 or isinstance(value, Root):
             value = solved(node.routine, table, DIGITS)[node.position - 1]
+        value = _tidied(value) if value.has(sp.I) else value
         if not value.is_finite:
             raise Refusal(Invertible.reason)
         return value

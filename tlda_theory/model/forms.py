@@ -41,7 +41,7 @@ def scalar(value: Any) -> sp.Expr:
         number = sp.sympify(value, strict=not isinstance(value, Real))
         if isinstance(number, sp.IndexedBase):
             raise Refusal(f"{number} is a whole family; choose an entry, as in {number}[1]")
-        if not (number.is_Matrix or number in (sp.nan, sp.oo, -sp.oo, sp.zoo)):
+        if not (number.is_commutative is False or number in (sp.nan, sp.oo, -sp.oo, sp.zoo)):
             return number
     if isinstance(value, Form | Row):
         raise Refusal(f"{value} is {value.shape}, not a scalar. Close it, as in x.T @ y")

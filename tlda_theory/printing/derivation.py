@@ -10,7 +10,7 @@ from ..calculus.vectors import Combination, Direction
 from ..calculus.words import equivalent
 from ..calculus.workspace import Trail
 from ..expressions.families import Slot
-from ..expressions.indices import DomainIndex, band, ell, j, k, k2
+from ..expressions.indices import DomainIndex, PooledIndex, band, ell, j, k, k2
 from ..expressions.tree import free_indices, outline
 from ..model.atoms import Projector, SampleCovariance, SampleProjector, banded
 from ..model.forms import Form, Inner, Inverse, Leaf, Plus, Product, Summed, layout_of
@@ -69,6 +69,7 @@ def _statements(rule: rules.Rule, subjects: list[Any], layout: Layout) -> list[E
 def _generic(kind: type[Leaf], layout: Layout, spike: sp.Expr, domain: sp.Expr) -> Leaf:
     index = {
         Slot.SPIKE: spike,
+        Slot.POOLED_SPIKE: PooledIndex.called("J" if spike == j else "J2"),
         Slot.DOMAIN: layout.domain(domain),
         Slot.COVARIANCE: layout.covariance_of(domain).label,
     }
@@ -91,6 +92,8 @@ def _with_plain_indices(chain: Chain) -> Chain:
 def _equivalent(layout: Layout, chain: Chain) -> Equation:
     """What a word acts as; for several samples, what it acts as off the spikes."""
     word, shown = pencil.Pencil.of(layout, chain), Product(*(_operator(layout, x) for x in chain))
+    if layout.has_matrices:
+        return shown, banded(layout, pencil.resolvent(word, None))
     if len({label for factor in chain for label in factor.linear.labels}) <= 1:
         return shown, equivalent(word, band)
     probe = geometry.Probe(layout)

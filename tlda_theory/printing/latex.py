@@ -9,7 +9,7 @@ import sympy as sp
 
 from ..expressions.conditions import Provided, unguarded
 from ..expressions.indices import shown
-from ..expressions.named import Definition, Named, definitions
+from ..expressions.named import Definition, Named, definitions, may_be_complex
 from ..expressions.roots import EffectiveRidge, Kappa, Root
 from ..model.forms import Row
 from ..refusal import Refusal
@@ -204,6 +204,8 @@ def _which_root(printer: PaperPrinter, root: Root, unknowns: list[sp.Expr]) -> l
     branch = root.branch(unknowns)
     tests = branch.args if isinstance(branch, sp.And) else (branch,)
     rows = [r"\text{for the root with } " + r",\; ".join(map(printer.line, tests))]
+    if isinstance(branch, sp.Lt) and may_be_complex(root):
+        rows.append(r"\text{on the real axis, and continued analytically off it}")
     if isinstance(branch, sp.Lt):
         rows.append(r"\text{which exists if 0 is outside the spectrum of what is inverted}")
     return [Statement("", "", row) for row in rows]

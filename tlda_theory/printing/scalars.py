@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.printing.latex import LatexPrinter
 
 from .. import spike
-from ..expressions.conditions import Provided
+from ..expressions.conditions import Provided, WhereReal
 from ..expressions.families import Member, filled
 from ..expressions.functions import Indicator, Phi
 from ..expressions.indices import BASE_BAND, N_BANDS, BandIndex, Index, K, ModelSymbol
@@ -121,6 +121,11 @@ class PaperPrinter(LatexPrinter):
         """A pooled ratio 1 / x is compared with 1 as x is."""
         if expr.rhs == 1 and expr.lhs.is_Pow and expr.lhs.exp == -1 and expr.lhs.is_positive:
             expr = expr.reversed.func(expr.lhs.base, 1, evaluate=False)
+        if isinstance(expr.lhs, WhereReal):
+            gap, shift, scale = expr.lhs.args
+            point = sp.Mul(*(x for x in sp.Mul.make_args(shift / scale) if not x.is_real))
+            off_axis = rf"{self._print(point)} \notin \mathbb{{R}}"
+            return rf"\bigl({self._print(gap)} > 0 \text{{ or }} {off_axis}\bigr)"
         return str(super()._print_Relational(expr))
 
     def _print_Equality(self, expr: sp.Eq) -> str:

@@ -50,7 +50,7 @@ class _RandomValues(ExactValues):
         """A vector, or a covariance that commutes with no other."""
         if entry not in self._drawn:
             features = entry.family.signature.features
-            root = sp.Matrix(3, 3, lambda row, column: self._between(-1, 1) + (row == column))
+            root = sp.Matrix(3, 3, lambda row, column: self._between(-1, 1) + int(row == column))
             entries = (root * root.T).tolist() if features == 2 else list(root[0, :])
             as_objects = import_module(f"{RUNTIME}.matrices").as_objects
             self._drawn[entry] = as_objects([entries], features)
