@@ -132,8 +132,9 @@ def _notes_on_tuning(n_chosen: int, n_rows: int) -> list[str]:
         raise ValueError(f"the target's {n_rows} rows cannot choose {n_chosen} values. {advice}")
     if n_chosen * _ROWS_FOR_A_VALUE <= n_rows:
         return []
+    values = f"{n_chosen} value" + "s" * (n_chosen > 1)
     return [
-        f"The target's {n_rows} rows are few for choosing {n_chosen} values, so these follow noise "
+        f"The target's {n_rows} rows are few for choosing {values}, so the choice follows noise "
         f"and the estimated error is too low. {advice}."
     ]
 
