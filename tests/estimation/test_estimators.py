@@ -46,7 +46,7 @@ def assert_estimates(form, scenario, values=None):
     np.testing.assert_allclose(*limits, rtol=1e-11, atol=1e-13)
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", [1, *(pytest.param(n, marks=pytest.mark.slow) for n in (0, 2, 3))])
 def test_random_rules_on_bands(seed):
     rule = LinearRule(random_direction(in_forms(m, 3), seed))
     for form in (rule.u_form(), rule.variance_form, rule.correction_form):
@@ -86,6 +86,7 @@ def test_symbolic_domains(case):
         assert_estimates(form, built_in(case), {rho: 2, n.w: [1, -2, 3]})
 
 
+@pytest.mark.slow
 def test_an_estimator_is_an_identity_in_all_parameters():
     form = ridge_transfer.u_form(k)
     assert equal(limit(estimator(form)), limit(form))
@@ -104,6 +105,7 @@ def test_what_is_observable_is_its_own_estimator():
     assert estimator(sp.Matrix([form, 2])) == sp.Matrix([form, 2])
 
 
+@pytest.mark.slow
 def test_substitution_and_pickling():
     found = estimator(ridge_transfer)
     assert pickle.loads(pickle.dumps(found)) == found

@@ -63,6 +63,7 @@ LEVERAGE, FACTOR = "h", "f"
 MAX_FACTORS = 40
 _LONGEST_UNNAMED = 12  # symbols
 _LONGEST_FACTORED, _MOST_LETTERS = 30, 5
+_LONGEST_CONSTANT = 8  # a longer one, such as a domain's share of the pooled rows, is one letter
 
 
 class HeldOut:
@@ -233,7 +234,7 @@ def _tidied(number: sp.Expr) -> sp.Expr:
     def masked(node: sp.Expr) -> sp.Expr:
         """SymPy would write out the names."""
         is_rational = node.is_Add or node.is_Mul or (node.is_Pow and node.exp.is_Integer)
-        if is_rational and (is_random(node) or size(node) <= _MOST_LETTERS):
+        if is_rational and (is_random(node) or size(node) <= _LONGEST_CONSTANT):
             return node.func(*map(masked, node.args))
         return node if node.is_Rational else letters.setdefault(node, sp.Symbol(f"x{len(letters)}"))
 

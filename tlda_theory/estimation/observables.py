@@ -6,8 +6,8 @@ import sympy as sp
 
 from ..expressions.families import Member
 from ..expressions.indices import ScalarParameter
-from ..expressions.named import Named, all_nodes
-from ..expressions.tree import nodes, parts
+from ..expressions.named import Named, all_nodes, name
+from ..expressions.tree import is_random, parts
 from ..model import atoms
 from ..model.forms import Identity, Inverse, Leaf, Limit, PseudoInverse
 from ..model.notation import Writer
@@ -24,6 +24,14 @@ _SPECTRAL = (
 _ROUNDING = sp.Rational(1, 10**6)
 
 
+class _Floor(sp.Function):
+    """That of a leverage's limit. A name hides its cases, which SymPy cannot put in a condition."""
+
+    @classmethod
+    def eval(cls, leverage: sp.Expr) -> sp.Expr | None:
+        return None if is_random(leverage) else name("full", sp.floor(leverage + _ROUNDING), "e")
+
+
 class IsFull(Limit):
     """1 if a leverage is 1, and otherwise 0.
 
@@ -33,11 +41,18 @@ class IsFull(Limit):
 
     @classmethod
     def of(cls, leverage: sp.Expr) -> "IsFull":
-        return cls(sp.floor(Limit(leverage) + _ROUNDING))
+        return cls(_Floor(Limit(leverage)))
+
+    @property
+    def leverage(self) -> sp.Expr:
+        return self.args[0].args[0].args[0]
+
+    @property
+    def in_a_sample(self) -> sp.Expr:
+        return sp.floor(self.leverage + _ROUNDING)
 
     def written(self, writer: Writer) -> str:
-        (leverage,) = next(x for x in nodes(*self.args) if isinstance(x, Limit)).args
-        test = f"{writer.scalar(leverage)} = 1"
+        test = f"{writer.scalar(self.leverage)} = 1"
         return rf"\mathbf{{1}}_{{\{{{test}\}}}}" if writer.notation.is_latex else f"[{test}]"
 
 

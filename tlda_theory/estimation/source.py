@@ -18,6 +18,7 @@ from ..expressions.named import Named
 from ..model import atoms, forms
 from ..model.forms import Form, ScalarForm
 from ..refusal import Refusal
+from .observables import IsFull
 
 IMPORTS = "import functools\nimport math\n\nimport numpy\nimport scipy.special\n"
 
@@ -38,8 +39,8 @@ class Statements:
         if node not in self._names:
             if isinstance(node, forms.Leaf):
                 return _leaf(node)
-            if isinstance(node, forms.Limit):  # only those that a sample shows are left
-                return self(node.args[0])
+            if isinstance(node, IsFull):
+                return self(node.in_a_sample)
             if isinstance(node, Named) or (isinstance(node, Letter) and node.head != "gamma"):
                 return self(node.body)
             code = self._form(node) if isinstance(node, Form) else self._scalar(node)
