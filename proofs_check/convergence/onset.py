@@ -11,12 +11,14 @@ from tlda_numeric.interface import Array, Need, Population, clearances
 
 from . import criteria
 
+_STAND_IN_CLEARANCE = -0.02  # below it, a pooled eigenvector has a cheap stand-in at a large p
+
 
 class Onset(NamedTuple):
     """`p` is where the limit sets in. `clearance` is that of the weakest spike that is needed.
 
     A spike's clearance is its distance from the threshold: lambda / sqrt(gamma) - 1 on a white
-    bulk. It is negative if the spike is sub-critical.
+    bulk. It is negative if the spike is sub-critical. A spike with a cheap stand-in does not count.
     """
 
     p: float
@@ -43,8 +45,8 @@ def onset_of(population: Population, needs: tuple[Need, ...]) -> Onset:
                 thresholds = edge * (criteria.THRESHOLD_UNITS / np.abs(clear[:count])) ** 3
                 neighbours = 2 * gamma * (criteria.GAP_UNITS / gaps) ** 2
             p = np.nanmax([p, *thresholds, *neighbours])
-            if is_pooled and not need.whole:  # an eigenvector well below the threshold is cheap
-                clear = np.abs(clear)
+            if is_pooled and not need.whole:
+                clear = np.where(clear < _STAND_IN_CLEARANCE, np.inf, clear)
             least_clearance = min(least_clearance, clear[:count].min(initial=np.inf))
     return Onset(float(p), float(least_clearance))
 
