@@ -39,3 +39,12 @@ def test_a_p_that_is_too_small_gets_one_line(tmp_path):
     result = tlda("simulate", SCENARIOS / "heterogeneous.toml", "-p", 3, cwd=tmp_path)
     assert result.returncode == 2
     assert "p = 3 is too small" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_pooled_covariances_that_differ_reach_their_limits(tmp_path):
+    text = (SCENARIOS / "heterogeneous.toml").read_text().replace('"per_domain"', '"pooled"')
+    (tmp_path / "s.toml").write_text(text)
+    arguments = ["simulate", str(tmp_path / "s.toml"), "-p", "1e14", "--reps", "3", "--json"]
+    rows = json.loads(CliRunner().invoke(app, arguments, catch_exceptions=False).stdout)["errors"]
+    assert rows.pop("plug_in")["limit"] is None  # Theorem 3 assumes one covariance
+    assert all(row["mean"] == pytest.approx(row["limit"], abs=1e-7) for row in rows.values())
