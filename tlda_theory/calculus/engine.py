@@ -142,6 +142,7 @@ class Calculus(Workspace):
             case Product():
                 for factor in reversed(form.args):
                     vector = of(factor, vector).mapped(self.shortened)
+                    vector = vector.gathered() if self.layout.has_matrices else vector
                 return vector
             case Outer():
                 column, row = map(self.vector, form.args)

@@ -15,13 +15,16 @@ from typing import NamedTuple
 import sympy as sp
 
 from ..expressions.indices import BASE_BAND, band, index_type
-from ..expressions.matrices import is_matrix
+from ..expressions.matrices import brief_matrix, is_matrix
 from ..expressions.tree import Limits, rename, symbols_in
 from ..model.atoms import SampleDirection, SpikeDirection
 from ..model.forms import Leaf
 from ..simplification.monomials import Renaming
+from ..simplification.sums import opaque
 from ..simplification.terms import ONE, ZERO, Terms
-from .chains import Chain, Factor, prepended
+from .chains import Chain, Factor, diagonal, prepended
+
+_MOST_APART = 8
 
 
 class Direction(NamedTuple):
@@ -96,6 +99,14 @@ class Combination:
     def under(self, factor: Factor) -> "Combination":
         return Combination(_under(factor, part) for part in self)
 
+    def gathered(self) -> "Combination":
+        """With many parts that differ only in their leading matrix made one, under a name."""
+        groups: defaultdict[tuple[Limits, Direction], list[Part]] = defaultdict(list)
+        for part in self:
+            leaf, chain = part.direction
+            groups[part.bound, Direction(leaf, chain[_has_matrix(part) :])].append(part)
+        return Combination(x for key, group in groups.items() for x in _gathered(*key, group))
+
     def summed(self, outer: Limits) -> "Combination":
         return Combination(part._replace(bound=outer + part.bound) for part in self)
 
@@ -110,6 +121,18 @@ def _under(factor: Factor, part: Part) -> Part:
     if isinstance(leaf, SpikeDirection):
         eigenvalue = rename(eigenvalue, {band: BASE_BAND})
     return part._replace(coefficient=Terms.of(eigenvalue) * part.coefficient)
+
+
+def _has_matrix(part: Part) -> bool:
+    return any(x.is_diagonal and is_matrix(x.linear.shift) for x in part.direction.chain[:1])
+
+
+def _gathered(bound: Limits, rest: Direction, parts: list[Part]) -> list[Part]:
+    if len(parts) <= _MOST_APART:
+        return parts
+    heads = (x.direction.chain[0].linear.shift if _has_matrix(x) else 1 for x in parts)
+    matrix = brief_matrix(sp.Add(*(opaque(x.coefficient) * head for x, head in zip(parts, heads))))
+    return [_under(diagonal(matrix), Part(bound, rest, ONE))]
 
 
 @cache

@@ -19,7 +19,7 @@ from sympy.printing.printer import Printer
 
 from .families import Member
 from .indices import K
-from .named import Named, name
+from .named import Named, name, names_in
 from .sympy_hooks import superscript
 from .tree import outline, rebuilt
 
@@ -227,7 +227,7 @@ def transposed(matrix: sp.Expr) -> sp.Expr:
     if not is_matrix(matrix) or isinstance(matrix, Member):
         return matrix
     if isinstance(matrix, Named):
-        return matrix if _is_symmetric(matrix) else transposed(matrix.body)
+        return matrix if _is_symmetric(matrix) else brief_matrix(transposed(matrix.body))
     parts = list(map(transposed, matrix.args))
     return sp.Mul(*parts[::-1]) if matrix.is_Mul else rebuilt(matrix, parts)
 
@@ -237,7 +237,7 @@ def _is_symmetric(matrix: sp.Expr) -> bool:
     """Whether it plainly is. A name for a sum of products is not looked into."""
     if isinstance(matrix, Named):
         return not matrix.body.is_Add and _is_symmetric(matrix.body)
-    names = (x for x in matrix.atoms(Named) if is_matrix(x))
+    names = (x for x in names_in(matrix) if is_matrix(x))
     return all(map(_is_symmetric, names)) and transposed(matrix) == matrix
 
 
