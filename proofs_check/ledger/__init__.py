@@ -16,6 +16,7 @@ from .sections import (
     slips,
     theorems,
     transfer_lda,
+    unequal_covariances,
 )
 
 SECTIONS: dict[str, list[Claim]] = {
@@ -27,6 +28,7 @@ SECTIONS: dict[str, list[Claim]] = {
     "Cited, and not checked": slips.CITED,
     "Slips": slips.SLIPS,
     "Results beyond the paper": beyond_the_paper.CLAIMS,
+    "Any matrices, and pooling unequal covariances": unequal_covariances.CLAIMS,
     "Terms of order 1/p": finite_p.CLAIMS,
     "Results of the literature": literature.CLAIMS,
     "The estimates behind TransferLDA": transfer_lda.CLAIMS,

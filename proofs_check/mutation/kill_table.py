@@ -6,23 +6,32 @@ from functools import cache, partial
 
 import numpy as np
 
+import tlda_theory as theory
+from tlda_numeric import Scenario
 from tlda_numeric.interface import Seed, seed_sequence
-from tlda_theory import classical_lda, pooled_ridge_transfer, ridge_lda, ridge_transfer
 from tlda_theory.interface import formula
 
 from ..ledger.sections.theorems import CASES
+from ..ledger.sections.unequal_covariances import MATRICES
 from ..scenarios import built_in
 from .benches import Bench, LimitBench, PlugInBench, RidgeBench, WeightBench
 from .figure_one import VISIBLE_SHIFT, FigureOne
 from .mutants import INTACT, Mutant
 
+
+def _pooled(name: str) -> Scenario:
+    return replace(built_in(name), covariance="pooled")
+
+
 RIDGE_CASES = {
-    "classical LDA": (classical_lda, "narrow", "per_domain"),
-    "ridge LDA": (ridge_lda, "narrow", "per_domain"),
-    "ridge transfer": (ridge_transfer, "heterogeneous", "per_domain"),
-    "pooled ridge transfer": (pooled_ridge_transfer, "wide", "pooled"),
+    "classical LDA": (theory.classical_lda, built_in("narrow")),
+    "ridge LDA": (theory.ridge_lda, built_in("narrow")),
+    "ridge transfer": (theory.ridge_transfer, built_in("heterogeneous")),
+    "pooled ridge transfer": (theory.pooled_ridge_transfer, _pooled("wide")),
+    "ridge transfer on matrices": (theory.matrix_ridge_transfer, MATRICES),
+    "TLDA-O on unequal covariances": (theory.pooled_transfer, _pooled("heterogeneous")),
 }
-"""Each rule, with the built-in scenario that it is sampled in and that one's covariance."""
+"""Each rule, with the scenario that it is sampled in."""
 MUTATED_CASES = [*CASES, *RIDGE_CASES]
 
 _latex = cache(formula)  # a term has three mutants
@@ -49,9 +58,7 @@ def kill_table(case: str, seed: Seed) -> list[Kill]:
     """The fate of each mutant of one of `MUTATED_CASES`."""
     branch = partial(seed_sequence, seed, MUTATED_CASES.index(case))
     if case in RIDGE_CASES:
-        rule, name, covariance = RIDGE_CASES[case]
-        scenario = replace(built_in(name), covariance=covariance)
-        return fates(case, RidgeBench(rule, scenario, branch(0)))
+        return fates(case, RidgeBench(*RIDGE_CASES[case], branch(0)))
 
     classifier, scenario = CASES[case], built_in(case)
     limit_bench = LimitBench(classifier, scenario, branch(0))

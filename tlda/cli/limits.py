@@ -1,6 +1,7 @@
 """`tlda limits`."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,7 +20,7 @@ def limits(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Print a scenario's u, A, optimal weights, limit errors and the gain from transfer."""
+    """Print a scenario's u, A, optimal weights and limit errors, and TLDA-O beside TLDA-E."""
     import numpy as np
 
     loaded = tlda.Scenario.from_toml(scenario)
@@ -29,19 +30,39 @@ def limits(
         name: {"corrected": float(found.error(w)), "uncorrected": float(found.error(w, False))}
         for name, w in choices.items()
     }
+    both = _both_classifiers(loaded, p, choices)
     expected = {} if p is None else {name: _expected(found, w) for name, w in choices.items()}
     if as_json:
         names = ("u", "A", "Omega", "weights", "gain")
         arrays = {name: getattr(found, name).tolist() for name in names}
         at_p = {} if p is None else {"p": p, "expected_errors": expected}
         about = {"covariance": loaded.covariance, **arrays, "errors": errors, **at_p}
+        about |= {"classifiers": both} if both else {}
         return say(json.dumps(about, indent=2))
 
     _print_rule("TLDA-O" if loaded.pooled else "TLDA-E", found)
     rows = [(_label(name), *(f"{x:.6f}" for x in pair.values())) for name, pair in errors.items()]
     print_table("Limit errors", ("Weights", "Corrected intercept", "Plain intercept"), rows)
     say(f"Gain over the target alone: {found.gain:.6f}")
+    if both:
+        rows = [(_label(name), *(f"{x[name]:.6f}" for x in both.values())) for name in choices]
+        print_table("Both classifiers, with the corrected intercept", ("Weights", *both), rows)
     return _print_expected(p, expected) if p else None
+
+
+def _both_classifiers(
+    scenario: "tlda.Scenario", p: int | None, choices: dict[str, Any]
+) -> dict[str, dict[str, float]]:
+    """Each one's errors, with its own optimal weights. Nothing, unless both are defined."""
+    errors = {}
+    for name, covariance in (("TLDA-O", "pooled"), ("TLDA-E", "per_domain")):
+        try:
+            found = tlda.limits(replace(scenario, covariance=covariance), p=p)
+            weights = choices | {"optimal": found.weights}
+        except ValueError:
+            return {}
+        errors[name] = {choice: float(found.error(w)) for choice, w in weights.items()}
+    return errors if scenario.K > 1 else {}
 
 
 def _label(name: str) -> str:

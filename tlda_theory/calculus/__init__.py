@@ -9,5 +9,7 @@
 4. Coefficients stay in a normal form (`terms`, `monomials`), in which sums over domains cancel.
 5. `sums` turns them into SymPy expressions, and `tidy` writes those as a person would.
 
-`workspace` holds what one derivation has found, and `rules` names each rule for its steps.
+With matrices, a covariance stays in the chain, and a word's equivalent is a matrix. `ties` adds the
+condition that pooled eigenvectors need. `workspace` holds what one derivation has found, and
+`rules` names each rule for its steps.
 """
