@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from .classifiers.paper import TLDAO as TLDAO
     from .classifiers.plots import plot_spectrum as plot_spectrum
     from .classifiers.plots import plot_weights as plot_weights
+    from .classifiers.rule import RuleClassifier as RuleClassifier
     from .classifiers.screening import TTestScreener as TTestScreener
     from .classifiers.splitting import TargetSplit as TargetSplit
     from .classifiers.transfer import TransferLDA as TransferLDA

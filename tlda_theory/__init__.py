@@ -8,6 +8,7 @@ from .codegen.source import to_numpy, to_source
 from .derivations.limits import Derivation, derive, limit
 from .derivations.linear_rule import LinearRule
 from .derivations.moments import SecondOrder, second_order
+from .estimation.steps import derive_estimator, estimator
 from .expressions.functions import Phi
 from .expressions.indices import K, j, k, k2
 from .model.definition import Model
@@ -41,6 +42,8 @@ __all__ = [
     "trace",
     "derive",
     "Derivation",
+    "estimator",
+    "derive_estimator",
     "second_order",
     "SecondOrder",
     "finite_p",

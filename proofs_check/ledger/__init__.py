@@ -9,6 +9,7 @@ from .sections import (
     algebra,
     beyond_the_paper,
     eigenvectors,
+    estimators,
     finite_p,
     limit_steps,
     literature,
@@ -31,6 +32,7 @@ SECTIONS: dict[str, list[Claim]] = {
     "Any matrices, and pooling unequal covariances": unequal_covariances.CLAIMS,
     "Terms of order 1/p": finite_p.CLAIMS,
     "Results of the literature": literature.CLAIMS,
+    "Derived estimators": estimators.CLAIMS,
     "The estimates behind TransferLDA": transfer_lda.CLAIMS,
     "Universality and estimated spectra": robustness.CLAIMS,
 }

@@ -248,6 +248,21 @@ def test_the_rank_of_sigma_decides_the_regime_of_a_pseudo_inverse():
     assert both_values(m.mu[1].T @ m.S[1].pinv() @ m.mu[1], scenario) == pytest.approx([1, 1])
 
 
+@pytest.mark.parametrize("turned", [False, True])
+@pytest.mark.parametrize("rows", [1, 2, 20])
+def test_a_pseudo_inverse_between_the_regimes_is_refused(rows, turned):
+    """The first sample fills its own range, and the sum does not fill its."""
+    direction = np.arange(8.0) if turned else np.eye(8)[0]
+    matrices = [np.outer(direction, direction), np.eye(8)]
+    scenario = Scenario.from_matrices(
+        matrices, mu=np.ones((2, 8)), n_pos=[rows, 1], n_neg=[rows, 1]
+    )
+    form = m.mu[1].T @ (m.S[1] + m.S[2]).pinv() @ m.mu[1]
+    with pytest.raises(Refusal, match="singular"):
+        limit_value(form, scenario)
+    assert np.isnan(to_numpy(limit(form))(**limits(scenario).parameters))
+
+
 @pytest.mark.parametrize(
     ("attempt", "reason"),
     [

@@ -131,3 +131,10 @@ def test_latex_says_which_root_it_means():
     banded = Scenario([1], [Domain(1, 1, 0)], bands=[Band(0.5, 2)])
     with pytest.raises(Refusal, match="singular"):
         limit_value(g.mu_bar.T @ (g.S[1] - z * g.I).inv() @ g.mu_bar, banded, {z: 1})
+
+
+def test_a_condition_may_hold_the_cases_of_a_pseudo_inverse():
+    one = Model(spikes=(0,))
+    signal = limit(one.mu[1].T @ one.S[1].pinv() @ one.mu[1])
+    result = limit(1 / (one.mu[1].T @ one.mu[1] - signal))
+    assert limit_value(result, Scenario([2], [Domain(1, 1, 0)])) == sp.Rational(-1, 4)

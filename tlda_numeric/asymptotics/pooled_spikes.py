@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ..arrays import Array, Mask
+from ..arrays import Array, Codes, Mask
 from ..generated import formulas
 from ..scenario import Population
 
@@ -31,12 +31,13 @@ def pooled_spikes(
     )
     span = population.spike_span
     problem = _Problem(gamma, sigma2, lam, population.directions @ span.T)
-    spikes = problem.averaged_spikes(np.count_nonzero(population.spikes))
+    spikes = problem.averaged_spikes(int(np.count_nonzero(population.spikes)))
     theta, scaled = problem.outliers(spikes)
     a = np.vecdot(scaled, scaled)
     x = scaled / np.sqrt(np.where(a > 0, a, 1))[..., None] @ span
     for j in range(1, spikes.shape[1]):  # tied outliers must see whether their spikes are tied too
-        is_tied = (theta[:, j] == theta[:, j - 1]) & np.isclose(*spikes.T[j - 1 : j + 1], 1e-7, 0)
+        is_close = np.isclose(spikes[:, j], spikes[:, j - 1], 100 * _TIED, 0)
+        is_tied = is_close & (theta[:, j] == theta[:, j - 1])
         spikes[:, j] = np.where(is_tied, spikes[:, j - 1], spikes[:, j])
     spikes, theta, a, x = (own.reshape(grid + own.shape[1:]) for own in (spikes, theta, a, x))
     return {
@@ -68,26 +69,27 @@ class _Problem:
         count, dimension = spikes.shape[1], self.directions.shape[-1]
         upper, lower = self._edges()
         g = np.where(spikes > 0, upper[:, None], lower[:, None])
-        # Positive spikes count from the top of the spectrum, and negative ones from its bottom.
-        ranks = np.where(spikes > 0, dimension - 1 - np.arange(count), count - 1 - np.arange(count))
         has_edge = (spikes != 0) & np.isfinite(g)
-        is_outlier = has_edge.copy()
+        # Positive spikes count from the top of the spectrum, and negative ones from its bottom.
+        ranks = np.where(spikes > 0, dimension, count) - 1 - np.arange(count)
+        ranks = np.where(has_edge, ranks, 0)
+        at_upper, at_lower = (
+            np.take_along_axis(self._at(np.nan_to_num(edge, posinf=1)).eigenvalues(), ranks, 1)
+            for edge in (upper, lower)
+        )
+        at_edge = np.where(spikes > 0, at_upper, at_lower)
+        is_outlier = has_edge & (np.where(has_edge, g, 0) * at_edge < -1)
+
         theta, scaled = np.zeros(spikes.shape), np.zeros((*spikes.shape, dimension))
-        at_edges = [self._at(np.where(np.isfinite(x), x, 1)).eigenvalues() for x in (upper, lower)]
-        for j in range(count):
-            rank = np.where(has_edge[:, j], ranks[:, j], 0)[:, None]
-            at_edge = np.take_along_axis(np.where(spikes[:, [j]] > 0, *at_edges), rank, 1)[:, 0]
-            rows = is_outlier[:, j] = has_edge[:, j] & (
-                at_edge * np.sign(g[:, j]) < -1 / abs(g[:, j])
-            )
-            if rows.any():
-                g[rows, j] = self._part(rows)._outlier(g[rows, j], rank[rows])
-            if j:
-                is_tied = rows & is_outlier[:, j - 1] & np.isclose(g[:, j], g[:, j - 1], _TIED, 0)
-                g[:, j] = np.where(is_tied, g[:, j - 1], g[:, j])
-            theta[has_edge[:, j], j] = self._part(has_edge[:, j])._at(g[has_edge[:, j], j]).z
-            if rows.any():
-                scaled[rows, j] = self._part(rows)._at(g[rows, j]).residue(rank[rows])
+        for j in np.flatnonzero(is_outlier.any(axis=0)):
+            rows, rank = is_outlier[:, j], ranks[is_outlier[:, j], j, None]
+            part, before = self._part(rows), g[rows, j - 1] if j else 0
+            found = part._outlier(g[rows, j], rank)
+            # Tied outliers share one g, so that their vectors come from one orthonormal basis.
+            g[rows, j] = np.where(np.isclose(found, before, _TIED, 0), before, found)
+            scaled[rows, j] = part._at(g[rows, j]).residue(rank)
+        for j, rows in enumerate(has_edge.T):
+            theta[rows, j] = self._part(rows)._at(g[rows, j]).z
         return theta, scaled
 
     def _part(self, rows: Mask) -> "_Problem":
@@ -111,7 +113,7 @@ class _Problem:
         lower = far * _halved(lambda t: self._at(far * t).slope > 0, len(rows))
         return upper, np.where(rows > 1, lower, np.inf)
 
-    def _outlier(self, edge: Array, rank: Array) -> Array:
+    def _outlier(self, edge: Array, rank: Codes) -> Array:
         def is_beyond(share: Array) -> Mask:
             values = self._at(edge * share).eigenvalues()
             return edge * share * np.take_along_axis(values, rank, 1)[:, 0] > -1
@@ -128,9 +130,9 @@ class _Resolvent:
         self._weights, self.z, self._weight_slopes, self.slope = found
 
     def eigenvalues(self) -> Array:
-        return np.linalg.eigvalsh(self._mixed(self._weights))
+        return np.asarray(np.linalg.eigvalsh(self._mixed(self._weights)), float)
 
-    def residue(self, rank: Array) -> Array:
+    def residue(self, rank: Codes) -> Array:
         """The null vector y of M(z) - z with y'(I - M'(z))y = 1, so that y y' is the residue."""
         slopes = self._weight_slopes / self.slope[:, None]
         mixed = self._mixed(self._weights)

@@ -178,7 +178,7 @@ def matrix_roots(shift: Any, wide: Any, *samples: Any) -> Any:
 
     Without a shift the traces are taken on the range of the scales, as a pseudo-inverse needs.
     """
-    gammas, scales = samples[::2], samples[1::2]
+    gammas, scales = samples[::2], list(samples[1::2])
     if not any(isinstance(x, Matrix) for x in (shift, *scales)):
         return kappa_roots(1, *(x[:, None] for x in (shift, wide, *samples)))
     basis = _shared_basis((shift, *scales))

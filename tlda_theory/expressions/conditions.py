@@ -14,7 +14,7 @@ from sympy.printing.printer import Printer
 
 from .functions import Indicator
 from .indices import SpikeIndex, index_type
-from .named import may_be_complex, transformed
+from .named import may_be_complex, name, transformed
 from .sympy_hooks import PrintsAsCode, StandIn
 from .tree import free_indices, summed, with_readable_indices
 
@@ -180,6 +180,8 @@ class Condition:
 
 def for_all(test: sp.Basic, free: Iterable[sp.Symbol]) -> sp.Basic:
     """`test` at every value of those of its indices that are not `free`: no value fails it."""
+    # SymPy would try to merge cases within a test into the Piecewise that it guards.
+    test = transformed(test, lambda x: name("h", x) if isinstance(x, sp.Piecewise) else x)
     ranges = free_indices(test)
     limits = [(index, last) for index, last in ranges.items() if index not in free]
     if not limits:

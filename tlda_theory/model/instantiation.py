@@ -169,7 +169,7 @@ class Unroller:
         body, index, last = node.args
         inner = self._scopes(index, 1, self.value(last, scope), scope)
         model = Model.of(self.layout)
-        zero = 0 * (model.mu[model.K] if node.is_vector else model.I)
+        zero = (model.mu[model.K] if node.is_vector else model.I) * 0
         return Plus(*(self.value(body, each) for each in inner)) if inner else zero
 
     def _solved(self, node: Solve | SolveOverDomains, scope: Scope) -> Any:

@@ -22,7 +22,7 @@ CLAIMS: list[Claim] = []
 result = results_into(CLAIMS, Evidence.SIMULATED)
 
 MATRICES = Scenario.from_matrices(
-    [[[2, 1], [1, 1]], [[1, 0], [0, 3]]], mu=[[1, 1], [2, -0.5]], n_pos=[4, 1], n_neg=[4, 2]
+    [[[2, 1], [1, 1]], [[1, 0], [0, 3]]], mu=[[1.0, 1.0], [2.0, -0.5]], n_pos=[4, 1], n_neg=[4, 2]
 )
 """Two covariances that do not commute."""
 
