@@ -39,7 +39,7 @@ BOTH, WIDE = (S[1] + 2 * S[2]).pinv(), S[2].pinv() @ mu_hat[2]
 def assert_estimates(form, scenario, values=None):
     found = estimator(form)
     for node in all_nodes(found):
-        assert not isinstance(node, forms.Limit)
+        assert type(node) is not forms.Limit or node.args[0].has(forms.PseudoInverse)
         assert not isinstance(node, forms.Leaf) or node.name in ("S", "I", "mu_hat", "mean_hat")
         assert not isinstance(node, Member) or node.head in ("w", "gamma", "gamma_pos", "gamma_neg")
     limits = (np.array(limit_value(x, scenario, values), float) for x in (found, form))

@@ -65,3 +65,11 @@ def test_a_verdict_on_ridge_transfer_for_any_number_of_domains():
     scenario, values = random_scenario(np.random.default_rng(0), 3), {n.w: [1, 2, 3], rho: 0.5}
     error = limit_value(rule.error, scenario, values)
     assert check_limit(estimator(rule), scenario, error, values=values).status == "confirmed"
+
+
+def test_a_pseudo_inverses_estimator_from_a_white_model_holds_for_a_singular_sigma():
+    """Two rows a copy fill the one dimension of Sigma, though gamma is 2."""
+    scenario = Scenario.from_matrices([np.diag([2.0, 0, 0, 0])], mu=[[1] * 4], n_pos=1, n_neg=1)
+    variance = LinearRule((m := Model((0,))).S[1].pinv() @ m.mu_hat[1]).variance_form
+    expected = float(limit_value(variance, scenario))
+    assert float(limit_value(estimator(variance), scenario)) == pytest.approx(expected, rel=1e-10)

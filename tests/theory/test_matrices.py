@@ -26,6 +26,8 @@ from tlda import (
     equal,
     heterogeneous,
     instantiate,
+    k,
+    k2,
     latex,
     limit,
     limit_value,
@@ -158,14 +160,14 @@ def test_random_words_agree_with_plain_rows(word, seed):
     Sigma = {k + 1: np.kron(np.eye(copies), x) for k, x in enumerate(scenario.matrices.covariances)}
     for _ in range(12):
         S, x = {}, {}
-        for k, own in enumerate(scenario.domains, 1):
-            root = np.linalg.cholesky(Sigma[k]).T
+        for site, own in enumerate(scenario.domains, 1):
+            root = np.linalg.cholesky(Sigma[site]).T
             pos, neg = (
                 rng.normal(size=(int(p / c), p)) @ root for c in (own.gamma_pos, own.gamma_neg)
             )
             centred = np.vstack([pos - pos.mean(0), neg - neg.mean(0)])
-            S[k] = centred.T @ centred / (len(centred) - 2)
-            x[k] = np.pad(scenario.matrices.mu[k - 1], (0, p - 8)) + pos.mean(0) - neg.mean(0)
+            S[site] = centred.T @ centred / (len(centred) - 2)
+            x[site] = np.pad(scenario.matrices.mu[site - 1], (0, p - 8)) + pos.mean(0) - neg.mean(0)
         operators = factors(
             S,
             Sigma,
@@ -204,6 +206,25 @@ def test_ridge_transfer_is_one_rule_by_every_route():
     best = best_values(ridge_transfer, scenario)
     assert float(limit_value(error, scenario, best.values)) == pytest.approx(best.least, rel=1e-9)
     assert best.least < expected
+
+
+@pytest.mark.parametrize("covariance", ["pooled", "per_domain"])
+@pytest.mark.parametrize("fixed", [True, False])
+@pytest.mark.parametrize("kind", range(3))
+def test_generated_code_for_any_number_of_domains(covariance, fixed, kind):
+    signal = {"mu": [*MU, [0, 3]]} if fixed else {"mu_bar": MU[1], "alpha2": [1, 0, 2]}
+    matrices = [MATRICES[0]] * 3 if covariance == "pooled" else [*MATRICES, np.eye(2)]
+    scenario = Scenario.from_matrices(
+        matrices, n_pos=[4, 1, 2], n_neg=3, covariance=covariance, **signal
+    )
+    n = Model(None, covariance, "matrix", scenario.deviations)
+
+    def part(k):
+        return [n.I, n.Sigma[k].inv(), (n.S[k] + n.I).inv()][kind] @ n.mu_hat[k]
+
+    rule = LinearRule(n.sum(lambda k: n.w[k] * part(k)))
+    expected = np.array(limit_value(rule.A_form(k, k2), scenario), float)
+    assert to_numpy(rule.A)(**limits(scenario).parameters) == pytest.approx(expected, rel=1e-11)
 
 
 def test_a_result_can_be_differentiated_and_substituted():
@@ -291,6 +312,7 @@ def test_what_does_not_apply_is_refused(attempt, reason):
 def test_results_print_in_matrices_and_traces(tmp_path):
     assert len(latex(matrix_ridge_transfer.A)) < 1200
     forms = [forms_of([kind, 3, kind], m)[1] for kind in (5, 6, 7, 9, 11, 13, 17)]
+    forms.append(trace((m.S[1] - m.S[2] + sp.Symbol("z") * m.I).inv()) / m.p)
     for result in map(limit, forms):
         assert all(printer(result) for printer in (str, sp.latex, sp.pretty))
     rules = (matrix_ridge_transfer, LinearRule(m.S[2].pinv() @ m.mu_hat[2]).error)

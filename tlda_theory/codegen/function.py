@@ -60,8 +60,9 @@ class Body:
 
     def _length(self, axis: str) -> str | None:
         for argument in sorted(self.arguments, key=lambda x: x.is_users):
-            if axis in argument.axes:
-                position = argument.axes.index(axis) - len(argument.axes)
+            axes = [x for x in argument.axes if x != "features"]  # those are inside its objects
+            if axis in axes:
+                position = axes.index(axis) - len(axes)
                 return f"{argument.variable.name}.shape[{position}]"
         return None
 

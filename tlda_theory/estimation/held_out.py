@@ -21,7 +21,6 @@ from functools import lru_cache
 
 import sympy as sp
 
-from ..expressions.functions import Indicator
 from ..expressions.indices import delta
 from ..expressions.linear import solution
 from ..expressions.named import brief, name
@@ -67,11 +66,11 @@ _LONGEST_CONSTANT = 8  # a longer one, such as a domain's share of the pooled ro
 
 
 class HeldOut:
-    """Holds out a row of the sample of one covariance, which may be known to be regular."""
+    """Holds out a row of the sample of one covariance."""
 
-    def __init__(self, covariance: Covariance, is_regular: bool) -> None:
+    def __init__(self, covariance: Covariance) -> None:
         self.S = SampleCovariance(covariance.layout, covariance.label)
-        self._covariance, self._is_regular = covariance, is_regular
+        self._covariance = covariance
         self._known: dict[Form, Pairs] = {}
 
     def operator(self, factors: Factors) -> list[Word]:
@@ -185,7 +184,7 @@ class HeldOut:
         shared, once, twice = deltas_in(weight), (pseudo,), (pseudo, pseudo)
         h, square, cube = (where(shared, self.leverage(once * power)) for power in (1, 2, 3))
         weight = weight / shared
-        wide = where(shared, _is_wide(operator)) if self._is_regular else IsFull.of(weight * h)
+        wide = IsFull.of(weight * h, where(shared, _ratio(operator)))
         narrow = -(1 - wide) * weight / (1 - (1 - wide) * weight * h)
         return {
             (once, once): shared * (narrow - wide * cube / square**2),
@@ -212,10 +211,9 @@ def _samples(linear: Form) -> list[tuple[Limits, sp.Expr, Form]]:
     return [(bound, c, factors[0]) for bound, c, factors in collected(_terms(linear)) if factors]
 
 
-def _is_wide(linear: Form) -> sp.Expr:
-    """1 if there are more features than rows in all its samples, and otherwise 0."""
-    rows = (over(bound, 1 / S.covariance.gamma) for bound, _, S in _samples(linear))
-    return Indicator(1 / sp.Add(*rows) > 1)
+def _ratio(linear: Form) -> sp.Expr:
+    """p over the number of rows in all its samples."""
+    return 1 / sp.Add(*(over(bound, 1 / S.covariance.gamma) for bound, _, S in _samples(linear)))
 
 
 def _added(*parts: Pairs) -> Pairs:

@@ -5,12 +5,14 @@ from functools import lru_cache
 import sympy as sp
 
 from ..expressions.families import Member
+from ..expressions.functions import Indicator
 from ..expressions.indices import ScalarParameter
 from ..expressions.named import Named, all_nodes, name
 from ..expressions.tree import is_random, parts
 from ..model import atoms
 from ..model.forms import Identity, Inverse, Leaf, Limit, PseudoInverse
 from ..model.notation import Writer
+from ..model.scope import models_of
 from ..refusal import Refusal
 
 TRUE_MEANS = (atoms.MeanDifference, atoms.ClassMean, atoms.MeanNoise)
@@ -25,11 +27,18 @@ _ROUNDING = sp.Rational(1, 10**6)
 
 
 class _Floor(sp.Function):
-    """That of a leverage's limit. A name hides its cases, which SymPy cannot put in a condition."""
+    """(leverage, ratio): the floor of a leverage's limit, for a sum with this ratio p / n.
+
+    In a formula whose covariances are all regular, the ratio tells it more plainly.
+    """
 
     @classmethod
-    def eval(cls, leverage: sp.Expr) -> sp.Expr | None:
-        return None if is_random(leverage) else name("full", sp.floor(leverage + _ROUNDING), "e")
+    def eval(cls, leverage: sp.Expr, ratio: sp.Expr) -> sp.Expr | None:
+        if is_random(leverage):
+            return None
+        if leverage.is_number or any(model.bulk == "matrix" for model in models_of(leverage)):
+            return name("full", sp.floor(leverage + _ROUNDING), "e")
+        return Indicator(ratio > 1)
 
 
 class IsFull(Limit):
@@ -40,8 +49,8 @@ class IsFull(Limit):
     """
 
     @classmethod
-    def of(cls, leverage: sp.Expr) -> "IsFull":
-        return cls(_Floor(Limit(leverage)))
+    def of(cls, leverage: sp.Expr, ratio: sp.Expr) -> "IsFull":
+        return cls(_Floor(Limit(leverage), ratio))
 
     @property
     def leverage(self) -> sp.Expr:

@@ -78,7 +78,7 @@ def _model_for(direction: Form, n_domains: int) -> Model:
 
 def _parts_function(m: Model, parts: list[list[Word]], body: Statements) -> str:
     """The estimated variance of a sum of parts is a Gram matrix, so each is held out just once."""
-    estimated = Estimation(any_rank=True)
+    estimated = Estimation()
     held_out, directions = estimated.held_out(m.Sigma[m.K]), [as_form(part) for part in parts]
     misplacement = m.noise[+1, m.K] + m.noise[-1, m.K]
     returned = [

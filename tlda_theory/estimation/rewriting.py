@@ -27,14 +27,10 @@ class Stage(Enum):
 
 
 class Estimation:
-    """One derivation. `steps` has each inner product or trace, with what it was rewritten as.
+    """One derivation. `steps` has each inner product or trace, with what it was rewritten as."""
 
-    With `any_rank`, the true covariances may be singular.
-    """
-
-    def __init__(self, any_rank: bool) -> None:
+    def __init__(self) -> None:
         self.steps: dict[Stage, dict[sp.Expr, sp.Expr]] = defaultdict(dict)
-        self._any_rank = any_rank
         self._known: dict[sp.Basic, sp.Basic] = {}
         self._held_out: dict[Form, HeldOut] = {}
 
@@ -44,7 +40,7 @@ class Estimation:
 
     def held_out(self, Sigma: Form) -> HeldOut:
         if Sigma not in self._held_out:
-            self._held_out[Sigma] = HeldOut(Sigma.covariance, is_regular=not self._any_rank)
+            self._held_out[Sigma] = HeldOut(Sigma.covariance)
         return self._held_out[Sigma]
 
     def _estimated(self, node: sp.Basic) -> sp.Basic:

@@ -98,5 +98,5 @@ def _as_form(given: Any) -> sp.Expr:
 def _estimation(form: sp.Expr) -> tuple[sp.Expr, Estimation]:
     if layout := layout_of(form):
         check_indices(form, layout)
-    estimation = Estimation(any_rank=layout is not None and layout.has_matrices)
+    estimation = Estimation()
     return estimation(form), estimation

@@ -28,7 +28,9 @@ _MOST_TERMS = 4  # a sum with more terms, once it is multiplied out, stays one f
 
 
 def is_matrix(node: sp.Basic) -> bool:
-    return isinstance(node, sp.Expr) and node.is_commutative is False and not node.is_Matrix
+    """SymPy's explicit matrices, and functions of them, do not commute either, and are none."""
+    is_explicit = isinstance(node, sp.MatrixBase | sp.Function)
+    return isinstance(node, sp.Expr) and node.is_commutative is False and not is_explicit
 
 
 class MatrixFunction(sp.Expr):
