@@ -154,6 +154,8 @@ def mean_trace(matrix: sp.Expr) -> sp.Expr:
     """tr(matrix) / p. Of the orders of its factors that have one trace, it takes the first."""
 
     def of_word(word: Word) -> sp.Expr:
+        if len(word) == 2 and _are_partners(*word):
+            return Rank(next(factor for factor in word if not isinstance(factor, Pinv)))
         turned = (each[n:] + each[:n] for each in _readings(word) for n in range(len(word)))
         return sp.Expr.__new__(MeanTrace, *min(turned, key=_order)) if word else sp.S.One
 
@@ -172,7 +174,25 @@ def bilinear(x: sp.Expr, matrix: sp.Expr, y: sp.Expr) -> sp.Expr:
 
 
 def _linear(of_word: Callable[[Word], sp.Expr], matrix: sp.Expr) -> sp.Expr:
-    return sp.Add(*(scale * of_word(word) for scale, word in _terms(multiplied_out(matrix))))
+    terms = _terms(multiplied_out(matrix))
+    return sp.Add(*(scale * of_word(_without_projectors(word)) for scale, word in terms))
+
+
+def _are_partners(first: sp.Expr, second: sp.Expr) -> bool:
+    """Whether one is the pseudo-inverse of the other."""
+    pairs = ((first, second), (second, first))
+    return any(isinstance(x, Pinv) and x.args[0] == y for x, y in pairs)
+
+
+def _without_projectors(word: Word) -> Word:
+    """X X^+ X is X."""
+    kept: list[sp.Expr] = []
+    for factor in word:
+        if len(kept) > 1 and kept[-2] == factor and _are_partners(kept[-1], factor):
+            kept.pop()
+        else:
+            kept.append(factor)
+    return tuple(kept)
 
 
 def _readings(word: Word) -> list[Word]:

@@ -6,6 +6,7 @@ import sympy as sp
 from sympy.printing.printer import Printer
 
 from .matrices import Pinv, is_matrix, mean_trace
+from .named import Named, subscripted_name
 from .roots import Root
 
 
@@ -35,7 +36,11 @@ class MatrixKappa(Root):
         shift, wide, *samples = self.columns
         each = list(zip(unknowns, samples[::2], samples[1::2]))
         operator = shift + sum(x * scale for x, _, scale in each)
-        return Pinv(operator) if shift == wide != 1 else 1 / operator, each
+        if shift == wide != 1:
+            return Pinv(operator), each
+        if not all(isinstance(x, Named) for x in unknowns):
+            return 1 / operator, each
+        return named_resolvent(1 / operator, () if each[1:] else self.owner(1)), each
 
     def equations(self, unknowns: list[sp.Expr]) -> list[tuple[sp.Expr, sp.Expr]]:
         (resolvent, each), wide = self._parts(unknowns), self.columns[1]
@@ -59,6 +64,11 @@ class MatrixKappa(Root):
         raise NotImplementedError(f"SymPy has no code for {self}; use to_numpy or to_source")
 
     _pythoncode = _numpycode = _lambdacode = _code
+
+
+def named_resolvent(resolvent: sp.Expr, owner: tuple[sp.Expr, ...]) -> sp.Expr:
+    """G, with its domain as a subscript if it has just one."""
+    return subscripted_name("G", resolvent, r"\mathbf{G}", *owner)
 
 
 def is_semidefinite(matrix: sp.Expr) -> bool:
