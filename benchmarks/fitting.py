@@ -13,7 +13,7 @@ from tlda_numeric import TLDAE, TLDAO, TransferLDA
 
 SHAPES = [(1_500, 150), (3_000, 700), (60_000, 120), (450, 8_000)]
 WIDE = (600, 100_000)
-GOALS = {TLDAO: 2.0, TLDAE: 1.5, TransferLDA: 1.0}
+GOALS = {TLDAO: 2.0, TLDAE: 1.5, TransferLDA: 1.2}
 SITES = 3
 SECONDS = 4.0
 # Beyond this, shrinkage LDA's p x p solve takes minutes, and is never the faster of the two.

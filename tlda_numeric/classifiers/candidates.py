@@ -24,7 +24,7 @@ class Candidates:
 
     def of_last_domain(self, K: int) -> "Candidates":
         """The candidates of one domain alone, as those of the last of K domains."""
-        signals = np.pad(self.signals, [(0, 0), (K - 1, 0)])
+        signals = self.signals * np.eye(K)[-1]
         return replace(self, owners=self.owners + K - 1, signals=signals)
 
     def joined(self, other: "Candidates") -> "Candidates":

@@ -50,6 +50,10 @@ class Domains:
         """Where each domain's rows are."""
         return _slices(self.counts.sum(axis=1))
 
+    @cached_property
+    def _cell_slices(self) -> list[slice]:
+        return _slices(self.counts.ravel())
+
     @property
     def blocks(self) -> list[Array]:
         """Each domain's part of `residuals`, as a view."""
@@ -61,7 +65,7 @@ class Domains:
 
     def by_cell(self, per_row: PerRow) -> list[PerRow]:
         """Split an array with an entry for each row into a view for each cell."""
-        return [per_row[rows] for rows in _slices(self.counts.ravel())]
+        return [per_row[rows] for rows in self._cell_slices]
 
     def add_unmeasured(self, scatter: Array) -> None:
         """Give the pooled covariance the unit variance of each feature at the sites that lack it.
@@ -70,12 +74,12 @@ class Domains:
         features than rows has no such matrix, and its ridge or bulk does the same.
         """
         if len(scatter) == self.residuals.shape[1]:
-            scatter[np.diag_indices_from(scatter)] += self.unmeasured
+            scatter.flat[:: len(scatter) + 1] += self.unmeasured
 
     def alone(self, k: int) -> "Domains":
         """Domain k as a study of its own."""
         counts, means = self.counts[[k]], self.means[[k]]
-        pairing = np.broadcast_to(self.pairing, len(self.names))[[k]]
+        pairing = np.full(len(self.names), self.pairing)[[k]]
         return Domains(
             [self.names[k]], counts, means, self.blocks[k], self.n_varying, True, pairing
         )

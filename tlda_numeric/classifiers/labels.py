@@ -96,6 +96,9 @@ def encode_column(column: ArrayLike, argument: str, n_rows: int) -> tuple[Codes,
             f"{argument} must give one label for each of the {n_rows} rows of X; "
             f"got shape {labels.shape}"
         )
+    if labels.dtype.kind in "iuU":  # which have no missing values, and which NumPy sorts faster
+        names, codes = np.unique(labels.ravel(), return_inverse=True)
+        return codes, names
     codes, names = pd.factorize(labels.ravel(), sort=True)
     if codes.min() < 0:
         raise ValueError(f"{argument} is missing in row {codes.argmin()}")

@@ -6,11 +6,12 @@ Only the smaller of R'R and RR' is ever formed, and only the eigenvectors asked 
 from collections.abc import Callable
 
 import numpy as np
-from scipy.linalg import blas, eigh_tridiagonal, lapack
+from scipy.linalg import blas, lapack
 from scipy.sparse.linalg import LinearOperator, eigsh
 
 from ..arrays import Array
 from .summaries import SampleSpectrum
+from .tridiagonal import Tridiagonal
 
 _EPS = float(np.finfo(float).eps)
 # Lanczos beats tridiagonalising from about this many rows of the matrix for each eigenpair.
@@ -54,13 +55,8 @@ class Decomposition:
         if scatter is None:
             scatter = smaller_scatter(residuals, dof)
         self._residuals, self.dof, self.trace = residuals, dof, np.trace(scatter)
-        work, _ = lapack.dsytrd_lwork(len(scatter), lower=True)
-        self._reflectors, self._diagonal, self._off_diagonal, self._tau, _ = lapack.dsytrd(
-            scatter, lower=True, lwork=int(work), overwrite_a=True
-        )
-        values = eigh_tridiagonal(
-            self._diagonal, self._off_diagonal, eigvals_only=True, lapack_driver="sterf"
-        )[::-1]
+        self._tridiagonal = Tridiagonal(scatter)
+        values = self._tridiagonal.eigenvalues()[::-1]
         self.eigenvalues: Array = values[values > rank_tolerance(values[0], residuals)][: int(dof)]
 
     def ends(self, n_top: int, n_bottom: int) -> SampleSpectrum:
@@ -71,32 +67,9 @@ class Decomposition:
                 f"{n_top + n_bottom} eigenpairs are needed, but the covariance has rank {rank}"
             )
         values = np.concatenate([self.eigenvalues[:n_top], self.eigenvalues[rank - n_bottom :]])
-        vectors = self._tridiagonal_vectors(values)
-        vectors = _in_feature_space(self._rotate(vectors), values, self._residuals, self.dof)
+        vectors = self._tridiagonal.eigenvectors(values, self.eigenvalues.max(initial=0))
+        vectors = _in_feature_space(vectors, values, self._residuals, self.dof)
         return SampleSpectrum(self.dof, self.trace, values, vectors, n_top)
-
-    def _tridiagonal_vectors(self, values: Array) -> Array:
-        """By inverse iteration, which is three times as fast as finding the values again."""
-        size = len(self._diagonal)
-        if size == 1 or not len(values):
-            return np.ones((len(values), size))
-        one_block = np.ones(size, np.int32)
-        # LAPACK's test of convergence assumes a matrix of norm about one.
-        unit = (x / self.eigenvalues[0] for x in (self._diagonal, self._off_diagonal, values[::-1]))
-        columns, failed = lapack.dstein(*unit, one_block, size * one_block)
-        if failed:
-            raise np.linalg.LinAlgError("the eigenvectors of a covariance did not converge")
-        return columns.T[::-1]
-
-    def _rotate(self, vectors: Array) -> Array:
-        """Undo the tridiagonalisation; it leaves the first coordinate alone."""
-        if vectors.size == 0 or vectors.shape[1] == 1:
-            return vectors
-        work = 64 * (len(vectors) + 65)
-        rest, _, _ = lapack.dormqr(
-            "L", "N", self._reflectors[1:, :-1], self._tau, vectors[:, 1:].T, work
-        )
-        return np.hstack([vectors[:, :1], rest.T])
 
 
 def _in_feature_space(vectors: Array, values: Array, residuals: Array, dof: float) -> Array:

@@ -32,7 +32,8 @@ def hold_out(domains: Domains, directions: Array, leverage: Array) -> tuple[Arra
     cells = zip(*(domains.by_cell(per_row) for per_row in (domains.residuals, inflation, traces)))
     for cell, (rows, inflations, own_traces) in enumerate(cells):
         k, side = divmod(cell, 2)
-        sign, size, mean_trace = (1, -1)[side], len(rows), own_traces.mean(axis=0)
+        sign, size = (1, -1)[side], len(rows)
+        mean_trace = np.ones(size) @ own_traces / size
         noise[:, k, side] = mean_trace / size
         for start in range(0, size, _CHUNK_ROWS):
             chunk = slice(start, start + _CHUNK_ROWS)
@@ -57,7 +58,7 @@ def hold_out(domains: Domains, directions: Array, leverage: Array) -> tuple[Arra
 def _inflation(domains: Domains, leverage: Array) -> Array:
     """How many times as long Q r would be without the row and any row paired with it."""
     inflation = formulas.ridge_optimism(leverage=leverage)
-    pairings = np.broadcast_to(domains.pairing, len(domains.names))
+    pairings = np.full(len(domains.names), domains.pairing)
     for rows, pairing in zip(domains.slices, pairings):
         if pairing:
             mean_leverage = leverage[rows].mean(axis=0)

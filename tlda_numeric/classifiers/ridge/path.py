@@ -1,19 +1,24 @@
 """Ridge directions d_k = (S + rho I)^-1 mu_hat_k for a grid of rho, from one decomposition."""
 
 from dataclasses import dataclass
+from math import isqrt
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import eigh
 
 from ...arrays import Array
 from ...rules.eigen import rank_tolerance, smaller_scatter
+from ...rules.tridiagonal import Tridiagonal
 from ..candidates import Candidates
 from ..domains import Domains
 from .held_out import hold_out
 
 _RIDGE_STEP = 4
 _SMALLEST_RIDGE = 1e-6
-_CHUNK_ROWS = 1024
+_FEWEST_CHUNK_ROWS, _MOST_CHUNK_ROWS = 256, 1024
+_SHORTEST_PIECE, _VALUES_PER_SQUARED_LENGTH = 50, 100
 
 
 @dataclass(frozen=True)
@@ -40,14 +45,22 @@ class RidgePath:
         )
 
 
+class _Solution(NamedTuple):
+    eigenvalues: Array  # those of S above zero, increasing
+    ridges: Array  # (L,)
+    directions: Array  # (L, K, p)
+    leverage: Array  # (n, L), r' Q r / dof for each residual r
+
+
 def pooled_and_own_paths(domains: Domains) -> tuple[RidgePath, RidgePath]:
     """The paths of all domains and of the target alone."""
     target = domains.alone(-1)
     own = smaller_scatter(target.residuals, target.dof.sum())
     sources, pooled = domains.residuals[: -len(target.residuals)], None
     if min(len(sources), len(own)) >= sources.shape[1]:  # both are p x p, so they add up
-        dof = domains.dof.sum()
-        pooled = smaller_scatter(sources, dof) + own * (target.dof.sum() / dof)
+        pooled = smaller_scatter(sources, target.dof.sum())
+        pooled += own
+        pooled *= target.dof.sum() / domains.dof.sum()
     return ridge_path(domains, scatter=pooled), ridge_path(target, scatter=own)
 
 
@@ -56,30 +69,11 @@ def ridge_path(
 ) -> RidgePath:
     """The path of the covariance pooled over `domains`; by default the ridges span its spectrum."""
     residuals, counts, dof = domains.residuals, domains.counts, domains.dof.sum()
-    mu_hat = domains.mu_hat
     scatter = smaller_scatter(residuals, dof) if scatter is None else scatter
     domains.add_unmeasured(scatter)
-    driver = "evd" if len(scatter) > 1 else "ev"  # SciPy 1.13.0's "evd" fails on one feature
-    values, vectors = eigh(scatter, overwrite_a=True, check_finite=False, driver=driver)
-    first = np.searchsorted(values, rank_tolerance(values[-1], residuals))
-    values, vectors = values[first:], vectors[:, first:]
-    ridges = _spanning(values) if ridges is None else ridges
+    solver = _by_features if len(scatter) == residuals.shape[1] else _by_rows
+    values, ridges, directions, leverage = solver(domains, scatter, ridges)
     inverse = 1 / (values + ridges[:, None])
-
-    # The part of mu_hat `outside` the span of the rows meets only the ridge.
-    if len(vectors) == residuals.shape[1]:
-        along = mu_hat @ vectors
-        directions = _times(inverse[:, None] * along, vectors.T)
-        outside = mu_hat - along @ vectors.T
-        leverage = _weighted_squares(residuals, vectors, inverse / dof)
-    else:  # the vectors are those of the rows' products, since there are more features
-        to_rows = vectors / np.sqrt(dof * values)
-        along = mu_hat @ residuals.T @ to_rows
-        directions = _times(_times(inverse[:, None] * along, to_rows.T), residuals)
-        outside = mu_hat - along @ to_rows.T @ residuals
-        leverage = vectors**2 @ (values * inverse).T
-    for direction, ridge in zip(directions, ridges):
-        direction += outside / ridge
 
     # Leaving a row out also moves the mean of its class.
     sizes = counts.ravel().astype(int)
@@ -90,6 +84,38 @@ def ridge_path(
     return RidgePath(
         ridges, prior / prior.sum(), directions, *hold_out(domains, directions, leverage)
     )
+
+
+def _by_features(domains: Domains, scatter: Array, ridges: Array | None) -> _Solution:
+    """From S itself."""
+    residuals, tridiagonal = domains.residuals, Tridiagonal(scatter)
+    values = tridiagonal.eigenvalues()
+    values = values[values >= rank_tolerance(values[-1], residuals)]
+    ridges = _spanning(values) if ridges is None else ridges
+    # Each cut costs a few products with every row, and a piece costs the square of its length.
+    longest_piece = max(_SHORTEST_PIECE, isqrt(residuals.size // _VALUES_PER_SQUARED_LENGTH))
+    vectors, weights = tridiagonal.inverses_as_squares(ridges, longest_piece)
+    leverage = _weighted_squares(residuals, vectors, weights / domains.dof.sum())
+    return _Solution(values, ridges, tridiagonal.solve(domains.mu_hat, ridges), leverage)
+
+
+def _by_rows(domains: Domains, products: Array, ridges: Array | None) -> _Solution:
+    """From the rows' products with each other, if there are more features than rows."""
+    residuals, mu_hat = domains.residuals, domains.mu_hat
+    values, vectors = eigh(products, overwrite_a=True, check_finite=False, driver="evd")
+    first = np.searchsorted(values, rank_tolerance(values[-1], residuals))
+    values, vectors = values[first:], vectors[:, first:]
+    ridges = _spanning(values) if ridges is None else ridges
+    inverse = 1 / (values + ridges[:, None])
+
+    to_rows = vectors / np.sqrt(domains.dof.sum() * values)
+    along = mu_hat @ residuals.T @ to_rows
+    directions = _times(_times(inverse[:, None] * along, to_rows.T), residuals)
+    # The part of mu_hat outside the span of the rows meets only the ridge.
+    outside = mu_hat - along @ to_rows.T @ residuals
+    for direction, ridge in zip(directions, ridges):
+        direction += outside / ridge
+    return _Solution(values, ridges, directions, vectors**2 @ (values * inverse).T)
 
 
 def _spanning(eigenvalues: Array) -> Array:
@@ -106,12 +132,14 @@ def _times(stack: Array, matrix: Array) -> Array:
     return (stack.reshape(-1, len(matrix)) @ matrix).reshape(*stack.shape[:-1], -1)
 
 
-def _weighted_squares(residuals: Array, vectors: Array, weights: Array) -> Array:
-    """(residuals @ vectors)^2 @ weights'. It is the fit's largest product, and needs few digits."""
-    basis, single = vectors.astype(np.float32), weights.T.astype(np.float32)
+def _weighted_squares(residuals: Array, vectors: NDArray[np.float32], weights: Array) -> Array:
+    """(residuals @ vectors')^2 @ weights': the fit's largest product, which needs few digits."""
+    single = weights.T.astype(np.float32)
     result = np.empty((len(residuals), len(weights)))
-    for start in range(0, len(residuals), _CHUNK_ROWS):
-        rows = slice(start, start + _CHUNK_ROWS)
-        coordinates = residuals[rows].astype(np.float32) @ basis
+    # Few rows at a time stay in the cache, but each product also has to read all the vectors.
+    step = min(max(len(vectors), _FEWEST_CHUNK_ROWS), _MOST_CHUNK_ROWS)
+    for start in range(0, len(residuals), step):
+        rows = slice(start, start + step)
+        coordinates = residuals[rows].astype(np.float32) @ vectors.T
         result[rows] = np.square(coordinates, out=coordinates) @ single
     return result
