@@ -1,6 +1,6 @@
 """Read the labels that come with each row: its class, its domain and its subject."""
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Collection, Hashable, Iterable
 from dataclasses import dataclass
 from numbers import Real
 
@@ -88,7 +88,9 @@ def encode_domains(sample_domain: ArrayLike | None, n_rows: int) -> tuple[Codes,
     return codes, [name.item() if isinstance(name, np.generic) else name for name in names]
 
 
-def encode_column(column: ArrayLike, argument: str, n_rows: int) -> tuple[Codes, pd.Index]:
+def encode_column(
+    column: ArrayLike, argument: str, n_rows: int
+) -> tuple[Codes, Collection[Hashable]]:
     """A number for each row's label, and the labels in order. Errors name the `argument`."""
     labels = _as_array(column)
     if labels.shape not in [(n_rows,), (n_rows, 1)]:

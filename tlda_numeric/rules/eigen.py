@@ -51,9 +51,7 @@ class Decomposition:
     `eigenvalues` holds those above zero, in decreasing order.
     """
 
-    def __init__(self, residuals: Array, dof: float, scatter: Array | None = None) -> None:
-        if scatter is None:
-            scatter = smaller_scatter(residuals, dof)
+    def __init__(self, residuals: Array, dof: float, scatter: Array) -> None:
         self._residuals, self.dof, self.trace = residuals, dof, np.trace(scatter)
         self._tridiagonal = Tridiagonal(scatter)
         values = self._tridiagonal.eigenvalues()[::-1]

@@ -15,7 +15,6 @@ from ..arrays import Array
 # LAPACK takes its block size from the room that it is given to work in.
 _REDUCTION_BLOCK, _ROTATION_BLOCK = 16, 64
 _FEWEST_FOR_BLOCKS = 32
-_LONGEST_PIECE = 100
 
 
 class Tridiagonal:

@@ -59,11 +59,11 @@ def _from_labels(scores: TargetScores, separation: Separation) -> Estimate:
     return Estimate(float(shares @ (means - sides * D.value)), float(variance))
 
 
-def _from_sources(study: Study, unit: Array) -> Estimate:
+def _from_sources(study: Study, d: Array) -> Estimate:
     """The sources' midpoints, each trusted as far as it lies near the target in all features.
 
     A few rows say little of the target's place along one direction, but much of its distance from
-    a source, which is a sum over every feature.
+    a source, which is a sum over every feature. The scores along `d` have unit variance.
     """
     domains, centres = study.domains, study.target.source_centres
     row_length2 = np.vdot(domains.residuals, domains.residuals) / domains.dof.sum()
@@ -72,7 +72,7 @@ def _from_sources(study: Study, unit: Array) -> Estimate:
     unresolved = domains.sampling[: len(centres)] / 4 + own_noise * np.sqrt(2 / domains.n_varying)
     variances = np.maximum(shifts, unresolved)
     shares = (1 / variances) / (1 / variances).sum()
-    return Estimate(float(shares @ centres @ unit), float(shares @ variances))
+    return Estimate(float(shares @ centres @ d), float(shares @ variances))
 
 
 def _mixture(

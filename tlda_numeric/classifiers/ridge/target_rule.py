@@ -79,7 +79,7 @@ def _covariance(domains: Domains, shared: ChosenDirection, own: ChosenDirection)
     scores = np.array([one.candidates.residuals @ one.weights for one in (shared, own)])
     scatter, dof = scores @ scores.T, domains.dof[-1]
     deviations = np.sqrt((scatter.diagonal() + BORROWED_ROWS) / (dof + BORROWED_ROWS))
-    correlation = scatter[0, 1] and scatter[0, 1] / np.sqrt(scatter.diagonal().prod())
+    correlation = scatter[0, 1] / np.sqrt(scatter.diagonal().prod()) if scatter[0, 1] else 0.0
     correlation *= dof / (dof + _UNCORRELATED_ROWS)
     return np.outer(deviations, deviations) * np.array([[1, correlation], [correlation, 1]])
 

@@ -48,9 +48,8 @@ class WeightedRidgeTransfer(TransferClassifier):
         pooled: bool = False,
         priors: Sequence[float] | None = None,
     ) -> None:
-        self.target = target
+        super().__init__(target, priors=priors)
         self.pooled = pooled
-        self.priors = priors
 
     def _cleans(self) -> bool:
         return False

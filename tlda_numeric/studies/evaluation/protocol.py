@@ -29,7 +29,7 @@ from ..tables.encoder import TableEncoder, as_frame, describe_preparation, finit
 from ..tables.lines import check_size
 from ..tables.spelling import counted, key, one_of, some_of
 from .methods import Method, TrainingRows, log_odds, with_rules
-from .scores import MEAN, score, summarise
+from .scores import MEAN, SCORES, score, summarise
 from .splits import SMALLEST_TARGET_CLASS, SubjectSplitter
 
 MAX_SPLITS = 100_000
@@ -146,8 +146,9 @@ def evaluate(
         np.reshape(part, (len(splitters), splits, *part[0].shape)) for part in zip(*done)
     )
 
-    if positive != data.classes[1]:  # only the last two scores depend on which class is positive
-        scores[..., [-2, -1]] = scores[..., [-1, -2]]
+    if positive != data.classes[1]:  # which changes no other score
+        by_class = [SCORES.index("sensitivity"), SCORES.index("specificity")]
+        scores[..., by_class] = scores[..., by_class[::-1]]
     n_sites = len(data.site_names)
     results = summarise(scores, failed.sum(axis=1), splitters, dimensions, n_sites, list(methods))
     results["positive"] = positive

@@ -151,32 +151,32 @@ def _plain_numbers(grid: Grid, columns: list[int], mark: str) -> tuple[Array, Ma
 
 def holds_numbers(cells: Iterable[str]) -> bool:
     """Whether the words in a column are slips. A few whole numbers among words are categories."""
-    numeric, words = Counter[str](), Counter[str]()
+    whole, words = Counter[str](), Counter[str]()
     for cell, count in Counter(cells).items():
         if any(parse_number(cell, mark) is not None for mark in ".,"):
-            numeric[cell] = count
+            if not cell.strip().isdigit():
+                return True
+            whole[cell] = count
         elif not is_missing(cell):
             words[cell] = count
-    outnumbered = len(numeric) <= len(words) and numeric.total() < words.total()
-    return not (outnumbered and all(cell.strip().isdigit() for cell in numeric))
+    return len(whole) > len(words) or whole.total() >= words.total()
 
 
 def _numbers(column: Column, decimal: DecimalMark) -> Array:
     """The column's values, with NaN where one is missing."""
-    values = {}
-    for cell in dict.fromkeys(column.cells):
-        values[cell] = np.nan if is_missing(cell) else parse_number(cell, decimal.mark)
-        if values[cell] is None:
+    filled = [cell for cell in dict.fromkeys(column.cells) if not is_missing(cell)]
+    values = {cell: parse_number(cell, decimal.mark) for cell in filled}
+    for cell, value in values.items():
+        if value is None:
             if parse_number(cell, _OTHER_MARK[decimal.mark]) is not None:
                 raise _two_marks(column, cell, decimal)
             raise ValueError(
                 f"{column.quote(cell)} is not a number; correct it, declare it with missing=, or "
                 "name the column with ignore= or category="
             )
-    filled = [cell for cell in values if not is_missing(cell)]
     _check_thousands(column, filled, decimal)
     _check_per_cent(column, filled)
-    return np.array([values[cell] for cell in column.cells])
+    return np.array([values.get(cell, np.nan) for cell in column.cells])
 
 
 def _check_thousands(column: Column, filled: list[str], decimal: DecimalMark) -> None:
@@ -206,13 +206,16 @@ def _check_per_cent(column: Column, filled: list[str]) -> None:
 
 def holds_dates(column: Column) -> bool:
     """Whether the column has dates and nothing else."""
-    filled = [cell.strip() for cell in set(column.cells) if not is_missing(cell)]
-    return bool(filled) and all(_DATE.fullmatch(cell) for cell in filled)
+    if all(map(is_missing, column.cells)):
+        return False
+    return all(_DATE.fullmatch(cell.strip()) or is_missing(cell) for cell in column.cells)
 
 
 def yes_or_blank(column: Column, word: str) -> Array:
     """1 for each cell that has the `word` or another for yes, and 0 for a gap or a word for no."""
+    yes_words, is_yes = {key(word), *YES_WORDS}, {}
     for cell in dict.fromkeys(column.cells):
-        if not is_missing(cell) and key(cell) not in {key(word), *YES_WORDS, *_NO_WORDS}:
+        is_yes[cell] = key(cell) in yes_words
+        if not (is_yes[cell] or is_missing(cell) or key(cell) in _NO_WORDS):
             raise ValueError(f"{column.quote(cell)} is neither {word!r} nor empty")
-    return np.array([key(cell) in {key(word), *YES_WORDS} for cell in column.cells], float)
+    return np.array([is_yes[cell] for cell in column.cells], float)

@@ -1,6 +1,5 @@
 """Turn a table with gaps and categories into the matrix of numbers that the classifiers need."""
 
-from collections import Counter
 from collections.abc import Hashable
 from typing import ClassVar, Self
 
@@ -133,17 +132,19 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
 
 def _commonest_first(column: pd.Series) -> list[Hashable]:
-    counts = Counter(column.dropna())
-    return sorted(counts, key=lambda value: (-counts[value], str(value)))
+    words = pd.Categorical(column)
+    counts = dict(zip(words.categories, np.bincount(words.codes[words.codes >= 0]).tolist()))
+    present = [word for word, count in counts.items() if count]
+    return sorted(present, key=lambda word: (-counts[word], str(word)))
 
 
 def category_codes(column: pd.Series, categories: list[Hashable]) -> Codes:
     """Each cell's place in `categories`, or -1. The number 3 counts as the category "3"."""
     places = {key_with_case(category): place for place, category in enumerate(categories)}
     exact = {category: place for place, category in enumerate(categories)}
-    codes, values = pd.factorize(column)
-    found = [exact.get(value, places.get(key_with_case(value), -1)) for value in values]
-    return np.array([*found, -1])[codes]
+    words = pd.Categorical(column)
+    found = [exact.get(word, places.get(key_with_case(word), -1)) for word in words.categories]
+    return np.array([*found, -1])[words.codes]
 
 
 def _medians(values: Array) -> Array:

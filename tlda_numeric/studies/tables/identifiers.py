@@ -92,19 +92,21 @@ def subject_column(
     candidates = []
     for column in columns:
         values = pd.Series(one_spelling(column.cells, key=key_with_zeros))
-        recurs, by_name = 2 < values.nunique() < values.count(), names_subject(column.name)
-        if recurs and (by_name or behaves_like_subjects(values, sites, y)):
-            candidates.append((not by_name, values.nunique(), column))
+        n_values, by_name = values.nunique(), names_subject(column.name)
+        if 2 < n_values < values.count() and (by_name or behaves_like_subjects(values, sites, y)):
+            candidates.append((not by_name, n_values, column))
     return min(candidates, key=lambda ranked: ranked[:2])[2] if candidates else None
 
 
 def behaves_like_subjects(values: pd.Series, sites: RowText | None, y: RowText | None) -> bool:
     """Whether rows with one value share their site and label far more often than others do."""
+    if values.nunique() < _ENOUGH_VALUES:
+        return False
     rows = pd.DataFrame({"value": values, "site": sites, "label": y})
     kinds = rows.groupby(["site", "label"], dropna=False).ngroup()
     by_value = kinds.groupby(values, observed=True).agg(["size", "nunique"])
     recurring = by_value[by_value["size"] > 1]
-    if len(by_value) < _ENOUGH_VALUES or len(recurring) < _FEWEST_RECURRING:
+    if len(recurring) < _FEWEST_RECURRING:
         return False
     by_chance = (kinds.value_counts(normalize=True) ** 2).sum()
     alike = (recurring["nunique"] == 1).mean()

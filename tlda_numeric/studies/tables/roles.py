@@ -77,6 +77,8 @@ def copies_of_label(X: pd.DataFrame, y: RowText) -> list[str]:
     constant = (first == first[0]).all(axis=0) & (second == second[0]).all(axis=0)
     copies = list(numbers.columns[constant & (first[0] != second[0])])
     for name, column in X.select_dtypes("category").items():
-        if pd.Series(y).groupby(column, observed=True).nunique().max() == 1:
+        words = column.array.codes
+        in_first, in_second = (set(words[codes == label].tolist()) - {-1} for label in (0, 1))
+        if (in_first or in_second) and in_first.isdisjoint(in_second):
             copies.append(name)
     return copies

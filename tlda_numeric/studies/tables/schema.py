@@ -118,8 +118,8 @@ def categories(column: Column, kind: Kind, known: list[str] | None = None) -> pd
 
 def _kind_of_declared(column: Column) -> Kind:
     values = categories(column, Kind.CASED_CATEGORIES)
-    is_ticked = len(values.categories) == 1 and values.isna().any()
-    return Kind.YES_OR_BLANK if is_ticked else Kind.CASED_CATEGORIES
+    is_one_word_with_gaps = len(values.categories) == 1 and values.isna().any()
+    return Kind.YES_OR_BLANK if is_one_word_with_gaps else Kind.CASED_CATEGORIES
 
 
 def _kind_of_text(column: Column, sites: RowText | None, y: RowText | None, kept: bool) -> Kind:
@@ -127,17 +127,18 @@ def _kind_of_text(column: Column, sites: RowText | None, y: RowText | None, kept
         return Kind.IDENTIFIERS
     if holds_dates(column):
         return Kind.DATES
-    values = categories(column, Kind.CATEGORIES)
-    n_words, n_filled = len(values.categories), values.notna().sum()
-    recurs_beside_gaps = 1 < n_filled < len(values)
-    if n_words == 1 and recurs_beside_gaps and key(values.categories[0]) in YES_WORDS:
+    if _is_ticked(column):
         return Kind.YES_OR_BLANK
     if holds_numbers(column.cells):
         return Kind.NUMBERS
-    spellings = Counter(map(key, categories(column, Kind.CASED_CATEGORIES).categories))
+    values = categories(column, Kind.CATEGORIES)
+    n_words, n_filled = len(values.categories), values.notna().sum()
+    cased_words = {key_with_case(cell) for cell in set(column.cells) if not is_missing(cell)}
+    spellings = Counter(word.casefold() for word in cased_words)
     if any(count > 1 and _GENOTYPE.fullmatch(word) for word, count in spellings.items()):
         return Kind.CASED_CATEGORIES
     if n_words == 1:
+        recurs_beside_gaps = 1 < n_filled < len(values)
         return Kind.ONE_WORD if recurs_beside_gaps or spellings.total() > 1 else Kind.NOTHING
     if not kept and behaves_like_subjects(pd.Series(values), sites, y):
         return Kind.IDENTIFIERS if n_words > MAX_CATEGORIES else Kind.SUBJECTS_OR_CATEGORIES
@@ -145,6 +146,16 @@ def _kind_of_text(column: Column, sites: RowText | None, y: RowText | None, kept
         return Kind.IDENTIFIERS
     words_recur = n_words <= max(2, n_filled / 2)
     return Kind.CATEGORIES if words_recur and n_words <= MAX_CATEGORIES else Kind.FREE_TEXT
+
+
+def _is_ticked(column: Column) -> bool:
+    """Whether one word for yes recurs, and the other cells are gaps."""
+    counts = Counter(column.cells)
+    if not all(is_missing(cell) or key(cell) in YES_WORDS for cell in counts):
+        return False
+    ticks = [cell for cell in counts if not is_missing(cell)]
+    n_ticked = sum(counts[cell] for cell in ticks)
+    return len(set(map(key, ticks))) == 1 and 1 < n_ticked < len(column.cells)
 
 
 def _kind_of_numbers(name: str, columns: ParsedColumns, sites: Codes, kept: bool) -> Kind:

@@ -18,7 +18,8 @@ MISSING = ("", "NA", "N/A", "#N/A", "<NA>", "NaN", "NULL", ".", "?")
 _MISSING_KEYS = {marker.casefold() for marker in MISSING}
 _INNER_UNDERSCORE = re.compile(r"(?<=\w)_(?=\w)")
 _WHOLE_NUMBER = re.compile(r"([-+]?\d{1,18})(?:[.,]0+)?")
-_POINT_ZERO = re.compile(r"^(\d+)[.,]0+$")
+_POINT_ZERO = re.compile(r"(\d+)[.,]0+")
+_DIGIT = re.compile(r"\d")
 
 
 def key(value: Hashable) -> str:
@@ -35,15 +36,19 @@ def key_with_case(value: Hashable) -> str:
 
 def key_with_zeros(value: Hashable) -> str:
     """As `key`, but the subjects "01700" and "1700" differ."""
-    return _POINT_ZERO.sub(r"\1", _evenly_spaced(value)).casefold()
+    text = _evenly_spaced(value)
+    whole = _POINT_ZERO.fullmatch(text)
+    return whole[1] if whole else text.casefold()
 
 
 def _evenly_spaced(value: Hashable) -> str:
-    return " ".join(_INNER_UNDERSCORE.sub(" ", unicodedata.normalize("NFKC", str(value))).split())
+    text = unicodedata.normalize("NFKC", str(value))
+    return " ".join((_INNER_UNDERSCORE.sub(" ", text) if "_" in text else text).split())
 
 
 def is_missing(cell: str) -> bool:
-    return key(cell) in _MISSING_KEYS
+    # Most cells have a digit, which no marker has, and that is much quicker to see than a key.
+    return not _DIGIT.search(cell) and key(cell) in _MISSING_KEYS
 
 
 def one_spelling(
