@@ -74,6 +74,9 @@ def test_probabilities_are_calibrated_in_high_dimension(kind):
     assert np.mean(slopes) == pytest.approx(1, abs=0.1)
 
 
+@pytest.mark.parametrize(
+    "kind", [TLDAO, *(pytest.param(x, marks=pytest.mark.slow) for x in (TLDAE, TransferLDA))]
+)
 def test_imbalance_leaves_the_threshold_between_the_classes(kind):
     # The correction is a limit: at p = 150 about 4% of the bias is left, and at 600 none is seen.
     rng, offsets = np.random.default_rng(0), []
@@ -84,7 +87,10 @@ def test_imbalance_leaves_the_threshold_between_the_classes(kind):
 
 
 @pytest.mark.parametrize("name", ["homogeneous", "heterogeneous"])
-@pytest.mark.parametrize(("spectra", "largest"), [("known", 10**12), ("estimated", 10**6)])
+@pytest.mark.parametrize(
+    ("spectra", "largest"),
+    [("known", 10**12), pytest.param("estimated", 10**6, marks=pytest.mark.slow)],
+)
 def test_safeguards_leave_theorems_3_and_5_intact(name, spectra, largest):
     scenario = Scenario.from_toml(files("proofs_check.scenarios") / f"{name}.toml")
     best = limits(scenario).weights

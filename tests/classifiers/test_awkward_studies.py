@@ -11,7 +11,7 @@ from sklearn.metrics import log_loss
 from sklearn.model_selection import GroupKFold, LeaveOneOut, cross_val_score
 from sklearn.pipeline import Pipeline
 
-from tlda_numeric import TLDAO, TargetSplit, TransferLDA, TTestScreener
+from tlda_numeric import TLDAE, TLDAO, TargetSplit, TransferLDA, TTestScreener
 
 
 class Sites:
@@ -54,16 +54,18 @@ def test_a_tidy_study_has_no_notes(kind):
 
 
 @pytest.mark.parametrize("counts", [(2, 2), (5, 5), (20, 2)])
-def test_few_target_rows_of_sparse_counts_do_as_well_as_the_sources(kind, counts):
-    rng, gaps = np.random.default_rng(0), []
+def test_few_target_rows_of_sparse_counts_do_as_well_as_the_sources(counts):
+    rng, gaps = np.random.default_rng(0), {TLDAO: [], TLDAE: [], TransferLDA: []}
     for _ in range(4):
         rates = 0.1 * np.exp(np.outer([-1, 1], rng.normal(0, 0.28, 300)))
         y = np.append(np.arange(1200) % 2, np.repeat([0, 1], counts))
         site, truth = np.minimum(np.arange(len(y)) // 400, 3), np.arange(1000) % 2
         X, new = rng.poisson(rates[y]), rng.poisson(rates[truth])
         alone = shrinkage_lda(X[:1200], y[:1200]).score(new, truth)
-        gaps.append(kind(3).fit(X, y, site).score(new, truth) - alone)
-    assert np.mean(gaps) > (-0.015 if kind is TransferLDA else -0.03)
+        for kind, own in gaps.items():
+            own.append(kind(3).fit(X, y, site).score(new, truth) - alone)
+    for kind, own in gaps.items():
+        assert np.mean(own) > (-0.015 if kind is TransferLDA else -0.03), kind
 
 
 @pytest.mark.parametrize("factor", [10, 1e6])
@@ -194,13 +196,18 @@ def screened(kind, screener, X, y, site):
         return pipeline.fit(X, y, sample_domain=site)
 
 
+@pytest.fixture(scope="module")
+def wide_noise():
+    """Four pairs of training rows and new rows."""
+    return [np.split(X, [180]) for X in np.random.default_rng(0).standard_normal((4, 230, 5000))]
+
+
 @pytest.mark.parametrize("screener", [TTestScreener(20), TTestScreener(), SelectKBest(k=100)])
-def test_screened_noise_gives_probabilities_near_a_half(kind, screener):
-    rng, y, site = np.random.default_rng(0), np.arange(180) % 2, np.arange(180) // 60
-    sure = []
-    for _ in range(4):
-        pipeline = screened(kind, screener, rng.standard_normal((180, 5000)), y, site)
-        sure.append(np.abs(pipeline.predict_proba(rng.standard_normal((50, 5000))) - 0.5).mean())
+def test_screened_noise_gives_probabilities_near_a_half(kind, screener, wide_noise):
+    y, site, sure = np.arange(180) % 2, np.arange(180) // 60, []
+    for X, new in wide_noise:
+        pipeline = screened(kind, screener, X, y, site)
+        sure.append(np.abs(pipeline.predict_proba(new) - 0.5).mean())
         assert said(pipeline["rule"], "selected")
     assert np.mean(sure) < 0.06
 

@@ -67,6 +67,8 @@ SET_UPS = {
     "target classes of 2 and 198": ({"counts": [SOURCE, SOURCE, (2, 198)]}, unchanged),
 }
 
+QUICK = ("flipped source, small target", "tiny noisy source", "spike near -1")
+
 
 def with_sources(make, X, y, domain):
     return make(TARGET).fit(X, y, domain)
@@ -95,7 +97,9 @@ def errors(fits, setting, spoil, pooled, reps=REPS, seed=0):
 
 
 @pytest.mark.parametrize("pooled", [True, False], ids=["case 1", "case 2"])
-@pytest.mark.parametrize("name", SET_UPS)
+@pytest.mark.parametrize(
+    "name", [x if x in QUICK else pytest.param(x, marks=pytest.mark.slow) for x in SET_UPS]
+)
 def test_no_default_is_a_point_worse_than_the_target_alone(name, pooled):
     kinds = [TLDAO if pooled else TLDAE, TransferLDA]
     fits = [partial(how, kind) for how in (with_sources, alone) for kind in kinds]
@@ -110,6 +114,7 @@ def test_the_printed_weights_do_fail_there():
     assert as_printed > 45 and default < 35
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("pooled", [True, False], ids=["case 1", "case 2"])
 @pytest.mark.parametrize("n_target", [200, 500])
 def test_section_3_2(n_target, pooled):

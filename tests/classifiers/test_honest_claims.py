@@ -29,10 +29,10 @@ def accuracy(model, mu, centre=0.0):
     ("name", "bias"),
     [
         ("20 + 20 target rows", 0.02),
-        ("faint signal", 0.035),
-        ("shuffled sources", 0.035),
-        ("the same, 100 + 900", 0.02),
-        ("yes/no features, 100 + 900", 0.02),
+        pytest.param("faint signal", 0.035, marks=pytest.mark.slow),
+        pytest.param("shuffled sources", 0.035, marks=pytest.mark.slow),
+        pytest.param("the same, 100 + 900", 0.02, marks=pytest.mark.slow),
+        pytest.param("yes/no features, 100 + 900", 0.02, marks=pytest.mark.slow),
         ("Cauchy tails, classes far apart", 0.035),
     ],
 )

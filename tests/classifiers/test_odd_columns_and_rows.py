@@ -88,6 +88,7 @@ def test_columns_with_integer_names_are_matched_by_name(estimator):
         apply(frame.set_axis([1, 2, 3, 4], axis=1))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rows", KINDS)
 def test_independent_rows_are_no_copies(rows):
     assert sum(false_alarms(rows, 40, p, runs=17) for p in (2, 5, 8, 15, 30, 100)) <= 1

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from joblib import parallel_config
 from sklearn import metrics
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
@@ -36,12 +37,14 @@ def test_screening_does_not_see_the_test_rows(noise):
     assert means["balanced_accuracy"].max() < 0.62
 
 
-def test_the_seed_alone_sets_the_numbers(noise):
+@pytest.mark.parametrize("workers", ["threading", pytest.param("loky", marks=pytest.mark.slow)])
+def test_the_seed_alone_sets_the_numbers(noise, workers):
     X, y, site = noise
-    first, same, other = (
-        evaluate(X[:, :4], y, site, [3], splits=6, seed=seed, n_jobs=n_jobs)
-        for seed, n_jobs in [(0, 1), (0, 2), (1, 1)]
-    )
+    with parallel_config(workers):
+        first, same, other = (
+            evaluate(X[:, :4], y, site % 2, [3], splits=6, seed=seed, n_jobs=n_jobs)
+            for seed, n_jobs in [(0, 1), (0, 2), (1, 1)]
+        )
     pd.testing.assert_frame_equal(first, same)
     assert not first.equals(other)
 
@@ -107,27 +110,25 @@ def test_the_scores_are_scikit_learn_s():
         )
 
 
+@pytest.mark.slow
 def test_the_interval_of_the_mean_covers_chance_on_noise():
     rng, rows, z_scores = np.random.default_rng(0), np.arange(160), []
     y = rows % 2 == 1
     splitters = {site: SubjectSplitter(rows, y, rows // 40 == site, 0.2) for site in range(4)}
 
-    def pooled_centroids(
-        X, train, test
-    ):  # a stand-in for the methods, quick enough for many tables
+    def pooled_centroids(X, train, test):
+        """A stand-in for the methods, quick enough for many tables."""
         direction = X[train[y[train]]].mean(axis=0) - X[train[~y[train]]].mean(axis=0)
-        return np.full(
-            (1, len(METHODS), len(SCORES)), np.mean((X[test] @ direction > 0) == y[test])
-        )
+        accuracy = np.mean((X[test] @ direction > 0) == y[test])
+        return np.full((1, 1, len(SCORES)), accuracy)
 
     for _ in range(200):
         X = rng.standard_normal((160, 30))
         scores = [
             [pooled_centroids(X, *x.draw(rng)) for _ in range(10)] for x in splitters.values()
         ]
-        mean = summarise(np.array(scores), np.zeros((4, 1, len(METHODS))), splitters, [30], 4).iloc[
-            -1
-        ]
+        results = summarise(np.array(scores), np.zeros((4, 1, 1)), splitters, [30], 4, ["centroid"])
+        mean = results.iloc[-1]
         z_scores.append((mean["balanced_accuracy"] - 0.5) / mean["balanced_accuracy_se"])
     assert 0.75 < np.std(z_scores) < 1.1  # with independent targets it is about 1.2
 

@@ -91,6 +91,7 @@ def test_the_rank_test_is_scipy_s():
     np.testing.assert_allclose(shift._rank_test(new, old)[1], peer.pvalue)
 
 
+@pytest.mark.slow
 def test_false_alarms_are_as_rare_as_stated():
     rng = np.random.default_rng(0)
     alarms = [is_shifted(*study(rng, law)) for law in LAWS for _ in range(20)]

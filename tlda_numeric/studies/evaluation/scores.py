@@ -48,7 +48,7 @@ def summarise(
     splitters: dict[Hashable, SubjectSplitter],
     dimensions: Sequence[int],
     n_sites: int,
-    methods: Sequence[str] = tuple(METHODS),
+    methods: Sequence[str],
 ) -> pd.DataFrame:
     """The result of `evaluate`.
 
