@@ -15,6 +15,10 @@ Bounds = tuple[float, float]
 
 _REACH = 1e6  # without bounds, the search goes this factor beyond the scenario's own scales
 _BEYOND = np.geomspace(1, 1e24, 49)  # and these factors are looked at, past an end that is best
+_FIRST_LOOK = 512  # points
+_RESOLUTION = 1e-9  # of a coordinate
+_MOST_DIPS = 4
+_ZOOM = 8
 
 
 class Range(NamedTuple):
@@ -86,16 +90,8 @@ def _within(cost: Callable[[Array], Array], ranges: list[Range]) -> Found:
     def cost_at(points: Array) -> Array:
         return cost(values_at(points))
 
-    best = np.zeros(0)
-    if ranges:
-        start = box[:, 0] + qmc.Sobol(len(box), seed=0).random(512) * (box[:, 1] - box[:, 0])
-        best, costs = start[0], cost_at(start.T)
-    if ranges and np.isfinite(costs).any():
-        start = start[np.argsort(costs)[: max(64, 15 * len(box))]]
-        options = {"vectorized": True, "updating": "deferred", "polish": False, "init": start}
-        with np.errstate(invalid="ignore"):  # where the limit does not exist, the cost is infinite
-            best = differential_evolution(cost_at, box, tol=1e-7, seed=0, **options).x
-            best = minimize(cost_at, best, method="Nelder-Mead", bounds=box, tol=1e-9).x
+    search = _on_a_line if len(ranges) == 1 else _by_evolution
+    best = search(cost_at, box) if ranges else np.zeros(0)
     least = float(cost_at(best))
     if not np.isfinite(least):
         raise Refusal("the limit does not exist in this scenario, for any value of the parameters")
@@ -106,6 +102,43 @@ def _within(cost: Callable[[Array], Array], ranges: list[Range]) -> Found:
         return bool(cost_at(moved).min() <= least + 1e-9 * abs(least))
 
     return Found(values_at(best), least, list(map(is_as_good_at_an_end, range(len(ranges)))))
+
+
+def _by_evolution(cost: Callable[[Array], Array], box: Array) -> Array:
+    start = box[:, 0] + qmc.Sobol(len(box), seed=0).random(_FIRST_LOOK) * (box[:, 1] - box[:, 0])
+    costs = cost(start.T)
+    if not np.isfinite(costs).any():
+        return start[0]
+    start = start[np.argsort(costs)[: max(64, 15 * len(box))]]
+    options = {"vectorized": True, "updating": "deferred", "polish": False, "init": start}
+    with np.errstate(invalid="ignore"):  # where the limit does not exist, the cost is infinite
+        best = differential_evolution(cost, box, tol=1e-7, seed=0, **options).x
+        return minimize(cost, best, method="Nelder-Mead", bounds=box, tol=_RESOLUTION).x
+
+
+def _on_a_line(cost: Callable[[Array], Array], box: Array) -> Array:
+    """Scan a grid, and then ever finer ones around each of its lowest dips."""
+    for count in (_FIRST_LOOK // 2, _FIRST_LOOK * 2):  # the limit may exist in a narrow range only
+        grid, step = np.linspace(*box[0], count, retstep=True)
+        costs = cost(grid[None])
+        if np.isfinite(costs).any():
+            break
+    beside = np.pad(costs, 1, constant_values=np.inf)
+    dips = np.flatnonzero((costs < beside[:-2]) & (costs <= beside[2:]))
+    dips = dips[np.argsort(costs[dips], kind="stable")[:_MOST_DIPS]]
+    if not dips.size:
+        return grid[:1]
+    least, centres, offsets = costs[dips], grid[dips], np.arange(-_ZOOM, _ZOOM + 1)
+    while step > _RESOLUTION:
+        step /= _ZOOM
+        points = np.clip(centres[:, None] + step * offsets, *box[0])
+        costs = cost(points.reshape(1, -1)).reshape(points.shape)
+        least, centres = costs.min(axis=1), points[range(len(points)), costs.argmin(axis=1)]
+        # A dip is given up once the best one lies lower by more than its own depth.
+        with np.errstate(invalid="ignore"):
+            is_left = ~(least - least.min() > costs.max(axis=1) - least)
+        least, centres = least[is_left], centres[is_left]
+    return centres[[least.argmin()]]
 
 
 def _widened(cost: Callable[[Array], Array], found: Found, position: int, own: Range) -> Range:

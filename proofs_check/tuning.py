@@ -12,7 +12,7 @@ import sympy as sp
 from tlda_numeric import Scenario
 from tlda_numeric.interface import Array
 from tlda_theory import LinearRule, Refusal, limit, to_numpy
-from tlda_theory.interface import Index, Scalar, scalar
+from tlda_theory.interface import Index, Scalar, joint_limit, scalar
 
 from .given import BySymbol, Key
 from .long_spectra import searched
@@ -20,6 +20,7 @@ from .search import Bounds, Range, least_of
 from .values import Binding, Values
 
 MAX_FREE = 20
+_FEWEST_DOMAINS_IN_GENERAL = 4  # for fewer, each entry of u and A is derived as quickly
 _SIGNAL, _PRIOR = sp.symbols("u pi", positive=True)
 
 
@@ -89,7 +90,9 @@ def _optimum(
     best_weights = None
     if own and own.has_best_weights and are_all_free and bounded.keys().isdisjoint(weights):
         free = [symbol for symbol in free if symbol not in weights]
-        best_weights = _BestWeights(own, partial(_compiled, binding, free))
+        is_whole = len(weights) == scenario.K
+        tables = _tables_in_general(rule, binding, free) if is_whole else None
+        best_weights = _BestWeights(own, tables or _tables_by_entry(own, binding, free))
     if len(free) > MAX_FREE:
         raise Refusal(f"best_values takes at most {MAX_FREE} free parameters; here are {len(free)}")
 
@@ -170,12 +173,46 @@ def _sign_of(symbol: sp.Expr) -> dict[str, bool]:
     return {"positive": True} if symbol.is_positive else {"real": True}
 
 
+def _tables_in_general(
+    rule: LinearRule, binding: Binding, free: list[sp.Expr]
+) -> Callable[[Array], Array] | None:
+    """From one entry of u and one of A for symbolic K, if the rule has those in this scenario."""
+    layout = binding.layout
+    own = (x for x in binding.settable(rule.direction) if not Key.of(x).is_weight)
+    is_general = rule.model.layout == layout.with_spikes(None) and all(x.is_Symbol for x in own)
+    if not is_general or layout.K < _FEWEST_DOMAINS_IN_GENERAL:
+        return None
+    rule = LinearRule(rule.direction, rule.prior, short=False)
+    try:
+        parts = [_compiled(binding, free, x) for x in (rule.u, rule.A, rule.prior)]
+    except Refusal:  # it needs the spike counts
+        return None
+
+    def at(points: Array) -> Array:
+        return np.concatenate([x(points).reshape(*points.shape[1:], -1) for x in parts], axis=-1)
+
+    return at
+
+
+def _tables_by_entry(
+    rule: LinearRule, binding: Binding, free: list[sp.Expr]
+) -> Callable[[Array], Array]:
+    domains = rule.weighted_domains
+    rows, columns = np.triu_indices(len(domains))
+    u = list(map(rule.u_form, domains))
+    A = [rule.A_form(domains[a], domains[b]) for a, b in zip(rows, columns)]
+    entries = _compiled(binding, free, joint_limit(sp.ImmutableMatrix([*u, *A, rule.prior])))
+    places = np.zeros((len(u), len(u)), int)
+    places[rows, columns] = places[columns, rows] = len(u) + np.arange(len(A))
+    return lambda points: entries(points)[..., [*range(len(u)), *places.flat, -1]]
+
+
 class _BestWeights:
     """A^-1 u and its error, as functions of the other parameters."""
 
-    def __init__(self, rule: LinearRule, compiled: Callable[[Any], Callable[[Array], Array]]):
-        self._count = len(rule.weighted_domains)
-        self._tables = compiled(sp.ImmutableMatrix([*rule.u, *rule.A, rule.prior]))
+    def __init__(self, rule: LinearRule, tables: Callable[[Array], Array]) -> None:
+        """`tables` gives u, A and the prior, one after the other along its last axis."""
+        self._count, self._tables = len(rule.weighted_domains), tables
         self._error = to_numpy(LinearRule(rule.direction, _PRIOR).error_with(_SIGNAL, sp.S.One))
 
     def weights(self, points: Array) -> Array:

@@ -6,6 +6,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from tlda_numeric import Scenario
@@ -19,6 +20,7 @@ from tlda_theory.interface import (
     Member,
     Scalar,
     ScalarParameter,
+    Scope,
     Unroller,
     all_nodes,
     bare_limit,
@@ -28,10 +30,12 @@ from tlda_theory.interface import (
     output_indices,
     scalar,
     symbols_in,
+    to_flint,
 )
 
 from .given import Key, Values, check_range, exact, read_values
 from .long_spectra import settled
+from .long_sums import LongSums
 
 Indices = dict[sp.Basic, int]
 _FLOAT_DIGITS = 15
@@ -85,6 +89,7 @@ class Binding(ExactValues):
         super().__init__(layout, sp.Integer(len(scenario.shares)))
         self.scenario, self.given = scenario, read_values(values, scenario.K)
         self._arrays: dict[str, Any] = {}
+        self._long_sums = LongSums(self, self._entries)
 
     def free_indices(self, expr: sp.Expr) -> list[sp.Symbol]:
         return [index for index in output_indices(expr) if self.is_free(index)]
@@ -172,6 +177,35 @@ class Binding(ExactValues):
             raise Refusal(f"{node} has no value; give one, as in values={{{example}}}")
         check_range(node, self.given[key])
         return self.given[key]
+
+    def _value(self, node: sp.Basic, scope: Scope) -> Any:
+        total = self._long_sums.total(node, scope) if isinstance(node, sp.Sum) else None
+        return super()._value(node, scope) if total is None else total
+
+    def _entries(self, entry: Member, at: Iterable[Any]) -> Any:
+        """Only R has so many entries that it pays to find them together."""
+        if entry.head != "R" or self.layout.pool:
+            return None
+        spike, owner, other, other_owner = (index - 1 for index in at)
+        counts = np.array(self.scenario.spike_counts)
+        spikes, owners = np.array([spike, other]), np.array([owner, other_owner])
+        exists = (owners >= 0) & (owners < len(counts)) & (spikes >= 0)
+        if not (exists.all() and (spikes < counts[owners]).all()):
+            return None  # one by one, they are refused with the reason
+        starts = np.cumsum(counts) - counts
+        return self._alignments[starts[owner] + spike, starts[other_owner] + other]
+
+    @cached_property
+    def _alignments(self) -> Any:
+        """The inner products of all spikes' directions, which are orthonormal within a domain."""
+        domains = self.scenario.domains
+        rows = [direction for domain in domains for direction in domain.directions]
+        vectors = np.full((len(rows), self.scenario.frame), to_flint(sp.S.Zero))
+        for vector, row in zip(vectors, rows):
+            vector[: len(row)] = [to_flint(exact(x)) for x in row]
+        owners = np.repeat(range(len(domains)), self.scenario.spike_counts)
+        within = np.where(np.eye(len(rows), dtype=bool), to_flint(sp.S.One), to_flint(sp.S.Zero))
+        return np.where(owners[:, None] == owners, within, vectors @ vectors.T)
 
     def _chosen(self, expr: sp.Expr) -> Indices:
         keys = {index: self.given.key_for(index) for index in output_indices(expr)}

@@ -10,15 +10,17 @@ from .model import atoms, forms
 from .model.forms import Form, Scalar, scalar
 
 # A form or a result with numbers for its parameters.
-from .calculus.result import bare_limit
+from .calculus.result import bare_limit, joint_limit
 from .codegen.function import output_indices
 from .expressions.conditions import for_all
 from .expressions.families import Member
 from .expressions.indices import N_SPIKES, Index, Label, ModelSymbol, ScalarParameter
+from .expressions.matrices import is_matrix
+from .expressions.numbers import BITS, DIGITS, from_flint, to_flint
 from .model import parameters
 from .model.definition import Scalars
 from .model.exact_values import ExactValues
-from .model.instantiation import DIGITS, Unroller
+from .model.instantiation import Scope, Unroller
 from .model.options import Layout
 from .model.scope import check_holds
 

@@ -1,12 +1,13 @@
 """The operators of full rank that stand between two vectors: sums of S_k, and their inverses."""
 
 from enum import Enum
+from itertools import permutations
 from typing import NamedTuple
 
 import sympy as sp
 
 from ..expressions.indices import band
-from ..expressions.matrices import transposed
+from ..expressions.matrices import is_matrix, transposed
 from ..expressions.tree import outline, rename, symbols_in
 from ..simplification.monomials import Renaming
 
@@ -86,6 +87,16 @@ Chain = tuple[Factor, ...]
 
 def diagonal(eigenvalue: sp.Expr) -> Factor:
     return Factor(Linear((), eigenvalue))
+
+
+def ridge_beside_its_sample(chain: Chain) -> Factor | None:
+    """The Q of a chain that begins with Q S or S Q, for Q = (S + ridge)^-1 and a scalar ridge."""
+    for inverse, sample in permutations(chain[:2], 2):
+        shift, weights = inverse.linear.shift, inverse.linear.weights
+        is_ridge = inverse.role is Role.INVERSE and inverse.detail == 0 and not is_matrix(shift)
+        if is_ridge and sample == Factor(Linear(weights)) and band not in symbols_in(shift):
+            return inverse
+    return None
 
 
 def prepended(factor: Factor, chain: Chain) -> Chain:

@@ -64,6 +64,8 @@ class Calculus(Workspace):
         """`expr` with each inner product reduced, keeping the functions around them."""
         if not is_random(expr):
             return expr
+        if isinstance(expr, sp.MatrixBase):
+            return expr.applyfunc(self.expression)
         if has_dimension(expr):
             return self.expression(self.bounded(expr))
         if isinstance(expr, Named):
@@ -133,7 +135,7 @@ class Calculus(Workspace):
             return of(written)
         match form:
             case Plus():
-                return Combination.add(map(of, form.args))
+                return Combination.add(map(of, form.args)).with_complements()
             case Scaled():
                 return self.scaled(self.scalar(form.args[0]), of(form.args[1]))
             case Summed():
@@ -196,7 +198,7 @@ class Calculus(Workspace):
 
     def _system(self, part: sp.Basic) -> sp.Basic:
         if isinstance(part, sp.MatrixBase):
-            return part.applyfunc(self.expression)
+            return self.expression(part)
         return name("h", self.expression(part)) if is_random(part) else part
 
 

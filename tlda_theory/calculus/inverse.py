@@ -316,6 +316,7 @@ def _columns_and_rows(inverse: Inverse, updates: list[RankOne]) -> dict[Form, Fo
 def _woodbury(space: Workspace, inverse: Inverse, base: Action, updates: list[RankOne]) -> Action:
     space.trail.used(rules.INVERT)
     sides = _columns_and_rows(inverse, updates)
+    space.expect(2 * len(sides) ** 2)  # for the system, and for the use of a solution
     columns = [base(space.vector(column)) for column in sides]
     rows = [space.vector(row) for row in sides.values()]
 

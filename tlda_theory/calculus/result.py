@@ -20,7 +20,7 @@ from ..simplification.shortening import shorten, shortened_where
 from ..simplification.tidy import given, with_short_names_in_place
 from .engine import Calculus
 from .ties import tie_conditions
-from .workspace import TooLong, Trail
+from .workspace import TooLong, Trail, collector_paused
 
 _MOST_REGIMES = 3
 _UNDEFINED = frozenset((sp.zoo, sp.nan, sp.oo, -sp.oo))
@@ -33,6 +33,7 @@ class Reduction(NamedTuple):
     trail: Trail
 
 
+@collector_paused()
 def reduction(
     form: sp.Expr,
     layout: Layout,
@@ -65,6 +66,7 @@ def bare_limit(form: sp.Expr) -> Reduction:
 
 
 @lru_cache(maxsize=256)
+@collector_paused()
 def finished_limit(form: sp.Expr, short: bool = True) -> sp.Expr:
     """The limit as users get it."""
     value, trail = bare_limit(form)
@@ -75,6 +77,19 @@ def finished_limit(form: sp.Expr, short: bool = True) -> sp.Expr:
     if 0 < len(trail.regimes) <= _MOST_REGIMES and are_fixed:
         value = _by_regime(with_limits_taken(form), layout, trail, short)
     return finished(value, form, tuple(trail.conditions), short)
+
+
+def joint_limit(forms: sp.ImmutableMatrix) -> sp.ImmutableMatrix:
+    """The limits of forms that are needed together, from one derivation and not for reading.
+
+    Where any of them does not exist, the first has no value.
+    """
+    value, trail = bare_limit(forms)
+    if trail.regimes:
+        return forms.applyfunc(lambda form: finished_limit(form, short=False))
+    first, *others = value.flat()
+    guards = (x.kind((1, for_all(x.test, free=()))) for x in trail.conditions)
+    return sp.ImmutableMatrix([provided(first, guards), *others])
 
 
 def finished(

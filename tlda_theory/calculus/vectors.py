@@ -22,7 +22,7 @@ from ..model.forms import Leaf
 from ..simplification.monomials import Renaming
 from ..simplification.sums import opaque
 from ..simplification.terms import ONE, ZERO, Terms
-from .chains import Chain, Factor, diagonal, prepended
+from .chains import Chain, Factor, diagonal, prepended, ridge_beside_its_sample
 
 _MOST_APART = 8
 
@@ -106,6 +106,19 @@ class Combination:
             leaf, chain = part.direction
             groups[part.bound, Direction(leaf, chain[_has_matrix(part) :])].append(part)
         return Combination(x for key, group in groups.items() for x in _gathered(*key, group))
+
+    def with_complements(self) -> "Combination":
+        """With x - Q S x as the one part ridge Q x. Each such factor would double the parts."""
+        for bound, (leaf, chain), coefficient in self:
+            inverse = ridge_beside_its_sample(chain)
+            rest = Direction(leaf, chain[2:])
+            if inverse and not coefficient + self.parts.get((bound, rest), ZERO):
+                pair = ((bound, rest), (bound, Direction(leaf, chain)))
+                others = (x for x in self if (x.bound, x.direction) not in pair)
+                ridge = Terms.of(-inverse.linear.shift) * coefficient
+                merged = Part(bound, Direction(leaf, (inverse, *rest.chain)), ridge)
+                return Combination([*others, merged]).with_complements()
+        return self
 
     def summed(self, outer: Limits) -> "Combination":
         return Combination(part._replace(bound=outer + part.bound) for part in self)

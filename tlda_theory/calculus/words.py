@@ -17,7 +17,14 @@ import sympy as sp
 
 from ..expressions.indices import BASE_BAND, K, SpikeIndex, band
 from ..expressions.tree import outline, rename
-from ..model.atoms import PooledDirection, Projector, SampleDirection, SharedSignal, spiked
+from ..model.atoms import (
+    PooledDirection,
+    Projector,
+    SampleDirection,
+    SharedSignal,
+    SpikeDirection,
+    spiked,
+)
 from ..model.forms import Form, Identity, Leaf, Plus
 from ..model.options import Covariance
 from ..refusal import Refusal
@@ -44,6 +51,9 @@ def word_limit(space: Workspace, left: Direction, right: Direction) -> Pairing:
     _check_apart_from_pooled(left.leaf, chain, right.leaf)
     if not chain:
         return _with_known_samples(space, left.leaf, chain, right.leaf)
+    to_a_spike = isinstance(left.leaf, SharedSignal) and isinstance(right.leaf, SpikeDirection)
+    if to_a_spike and len(_samples_in(chain)) > 1:
+        return word_limit(space, right, left)  # one linear system then serves all the spikes
     return _by_cases(space, left.leaf, chain, right.leaf, frozenset())
 
 

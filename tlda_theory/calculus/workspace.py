@@ -1,13 +1,16 @@
 """What one derivation has found so far, and the arithmetic that keeps its formulas short."""
 
+import gc
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
 import sympy as sp
 
 from ..expressions.conditions import Condition, NonZero, Provided
-from ..expressions.named import name
+from ..expressions.named import Named, name
 from ..model.forms import Form, Inner
 from ..model.options import Layout
 from ..refusal import Refusal
@@ -21,6 +24,18 @@ _PLAIN_BUDGET = 2500  # products of terms, beyond which a formula is too long to
 
 class TooLong(Exception):
     """Written out in full, the limit would be unreadable; start again and name intermediates."""
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """A derivation makes many objects and few cycles, so looking for those only takes its time."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
 
 
 @dataclass
@@ -69,9 +84,13 @@ class Workspace(ABC):
         if not self.naming:
             depth = max((len(monomial.bound) for monomial in right.items), default=0)
             self._work += len(left) * len(right) * (1 + depth)
-            if self._work > _PLAIN_BUDGET:
-                raise TooLong
+            self.expect(0)
         return left * right
+
+    def expect(self, products: int) -> None:
+        """Give up writing in full now, if this many more products would be too many."""
+        if not self.naming and self._work + products > _PLAIN_BUDGET:
+            raise TooLong
 
     def scaled(self, factor: Terms, vector: Combination) -> Combination:
         return vector.mapped(lambda coefficient: self.times(factor, coefficient))
@@ -92,7 +111,7 @@ class Workspace(ABC):
         kind: type[Provided] = NonZero,
         is_divided_by: bool = True,
     ) -> None:
-        if value.is_zero is not False:
+        if _hides_its_sign(value) or value.is_zero is not False:
             test = sp.false if value == 0 else sp.Ne(value, 0, evaluate=False)
             self.require(test, kind, subject, denominator=value if is_divided_by else None)
 
@@ -108,3 +127,10 @@ class Workspace(ABC):
             raise Refusal(condition.reason)
         if test is not sp.true:
             self.trail.conditions[condition] = None
+
+
+def _hides_its_sign(value: sp.Expr) -> bool:
+    """SymPy knows nothing of a name, and would take long to find that it cannot tell."""
+    if value.is_Add or value.is_Mul:
+        return any(map(_hides_its_sign, value.args))
+    return isinstance(value, Named)

@@ -187,12 +187,7 @@ class LinearRule:
 
     def part(self, domain: sp.Expr | int) -> Form:
         """d_k: the direction with weight 1 on `domain` and 0 on the others."""
-        at, direction = self.model.layout.domain(sp.sympify(domain)), self.direction
-        weights = _weights_in(direction)
-        if isinstance(direction, Summed) and weights == [parameters.w(direction.args[1])]:
-            summand, index, _ = direction.args
-            return rename(_with_weights(summand, lambda _: sp.S.One), {index: at})
-        return _with_weights(direction, lambda index: delta(index, at))
+        return _part(self.direction, self.model.layout.domain(sp.sympify(domain)))
 
     @property
     def weighted_domains(self) -> list[int]:
@@ -305,6 +300,15 @@ class LinearRule:
         return sp.ImmutableMatrix(
             [[self._limit(form(*sorted((a, b)))) for b in used] for a in used]
         )
+
+
+@lru_cache(maxsize=1 << 10)
+def _part(direction: Form, at: sp.Expr) -> Form:
+    weights = _weights_in(direction)
+    if isinstance(direction, Summed) and weights == [parameters.w(direction.args[1])]:
+        summand, index, _ = direction.args
+        return rename(_with_weights(summand, lambda _: sp.S.One), {index: at})
+    return _with_weights(direction, lambda index: delta(index, at))
 
 
 def _is_weight(node: sp.Basic) -> bool:

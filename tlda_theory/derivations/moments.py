@@ -14,6 +14,7 @@ from ..calculus.result import (
     with_limits_taken,
 )
 from ..calculus.vectors import Combination
+from ..calculus.workspace import collector_paused
 from ..expressions.conditions import Condition, Supercritical
 from ..expressions.indices import delta
 from ..expressions.named import all_nodes, definitions, room_for
@@ -92,6 +93,7 @@ def second_order(form: Scalar, short: bool = True) -> SecondOrder:
 
 
 @lru_cache(maxsize=64)
+@collector_paused()
 def _second_order(form: sp.Expr, short: bool) -> SecondOrder:
     limit, layout = finished_limit(form, short), layout_of(form)
     if layout is None:

@@ -16,7 +16,7 @@ import sympy as sp
 
 from .families import Member
 from .indices import Index, K, index_type
-from .tree import bound_apart, bound_by, nodes, outline, rename, symbols_in
+from .tree import bound_apart, bound_in, outline, rename, symbols_in
 
 Dependencies = tuple[sp.Basic, ...]
 
@@ -50,6 +50,10 @@ class Each(sp.Basic):
         return super()._xreplace(rule)
 
 
+def _is_leaf(node: sp.Basic) -> bool:
+    return node.is_Symbol or isinstance(node, (Member, sp.Indexed))
+
+
 def _leaves(body: sp.Basic) -> Iterator[sp.Basic]:
     """The symbols and entries of `body`, and those that its names list."""
     stack, seen = [body], set()
@@ -58,7 +62,7 @@ def _leaves(body: sp.Basic) -> Iterator[sp.Basic]:
         if node in seen:
             continue
         seen.add(node)
-        if node.is_Symbol or isinstance(node, Member | sp.Indexed):
+        if _is_leaf(node):
             yield node
         else:
             stack += node.args
@@ -79,16 +83,22 @@ def _generalised(
     return (Each(leaf.base[tuple(indices)]) if meaning else leaf), meaning
 
 
-def _bound_in(body: sp.Basic) -> frozenset[sp.Basic]:
-    return frozenset(index for node in nodes(body) for index in bound_by(node))
-
-
 def dependencies(body: sp.Basic, indices: tuple[sp.Symbol, ...]) -> Dependencies:
     """All that `body` depends on, besides its `indices`."""
-    bound = _bound_in(body)
-    own = bound.union(indices)
-    leaves = (leaf for leaf in _leaves(body) if leaf not in own)
-    found = {_generalised(leaf, bound & symbols_in(leaf))[0] for leaf in leaves}
+    bound = bound_in(body)
+    return _in_order(_covering(body, bound).difference(bound, indices))
+
+
+@lru_cache(maxsize=1 << 14)
+def _covering(node: sp.Basic, bound: frozenset[sp.Basic]) -> frozenset[sp.Basic]:
+    """The dependencies that cover the leaves of `node`."""
+    if _is_leaf(node):
+        return frozenset((_generalised(node, bound & symbols_in(node))[0],))
+    return frozenset().union(*(_covering(part, bound) for part in node.args))
+
+
+@lru_cache(maxsize=1 << 10)
+def _in_order(found: frozenset[sp.Basic]) -> Dependencies:
     return tuple(sorted(found, key=outline))
 
 
@@ -98,7 +108,7 @@ def with_dependencies(body: sp.Basic, before: Dependencies, after: Dependencies)
     changed = [new for old, new in partner.items() if old != new]
     incoming = frozenset().union(*map(symbols_in, changed))
     body = bound_apart(body, frozenset(filter(lambda x: not _is_placeholder(x), incoming)))
-    bound = _bound_in(body)
+    bound = bound_in(body)
     replacements = {}
     for leaf in _leaves(body):
         covering, meaning = _generalised(leaf, bound & symbols_in(leaf))

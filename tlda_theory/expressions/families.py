@@ -10,10 +10,11 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import sympy as sp
+from sympy.core.assumptions import StdFactKB
 from sympy.printing.printer import Printer
 
 from .indices import N_BANDS, N_POOLED, POOL, K, ModelSymbol, delta, shown
@@ -80,6 +81,11 @@ class Family(sp.IndexedBase):
 
     def entry(self, indices: Indices) -> sp.Expr:
         return (ArrayEntry if self.signature.features else Entry).of(self, indices)
+
+    @cached_property
+    def facts(self) -> StdFactKB:
+        """What SymPy knows of any entry. They share it, as symbols with equal assumptions do."""
+        return self._assumptions.copy()
 
     @property
     def slots(self) -> tuple[Slot, ...]:
@@ -242,7 +248,7 @@ class Entry(Member, sp.Indexed):
     @classmethod
     def of(cls, family: Family, indices: Indices) -> "Entry":
         self = sp.Expr.__new__(cls, family, *indices)
-        sp.IndexedBase._set_assumptions(self, family.signature.assumptions)
+        self._assumptions = family.facts
         return self
 
     def _eval_derivative(self, symbol: sp.Basic) -> sp.Expr:

@@ -8,11 +8,11 @@ from sympy.core.evalf import pure_complex
 
 from .indices import DomainIndex, RowIndex
 from .named import Named, name
+from .numbers import DIGITS, solved_in_numbers
 from .sympy_hooks import Implicit
 from .tree import rename, summed
 
 _LARGEST_BY_DETERMINANTS = 4
-_COMPLEX_DIGITS = 50
 _ROW = RowIndex.called("n")
 
 
@@ -21,11 +21,13 @@ class Solve(Implicit):
 
     def __new__(cls, matrix: sp.MatrixBase, vector: sp.MatrixBase, position: sp.Expr) -> sp.Expr:
         self = super().__new__(cls, matrix, vector, sp.sympify(position))
-        return self.body if all(map(_is_plain, (*matrix, *vector))) else self
+        return self.body if _are_plain(vector) and _are_plain(matrix) else self
 
     @cached_property
     def closed_form(self) -> sp.Expr:
         matrix, vector, position = self.args
+        if position.is_Integer and 1 <= position <= matrix.rows:
+            return _solved(matrix, vector)[position - 1]
         solution = enumerate(_solved(matrix, vector), 1)
         return sp.Add(*(sp.KroneckerDelta(position, n) * entry for n, entry in solution))
 
@@ -38,18 +40,19 @@ class Solve(Implicit):
         return Solve(matrix, change, position) if any(entry != 0 for entry in change) else sp.S.Zero
 
 
-def _is_plain(entry: sp.Expr) -> bool:
-    """Whether it is a real or complex number with nothing left to compute."""
-    return bool(entry.is_Number or pure_complex(entry))
+@lru_cache(maxsize=1 << 8)
+def _are_plain(side: sp.MatrixBase) -> bool:
+    """Whether its entries are real or complex numbers with nothing left to compute."""
+    return all(entry.is_Number or pure_complex(entry) for entry in side)
 
 
 @lru_cache(maxsize=1 << 8)
 def _solved(matrix: sp.MatrixBase, vector: sp.MatrixBase) -> list[sp.Expr]:
-    if all(entry.is_Number for entry in (*matrix, *vector)):
-        reduced, pivots = matrix.row_join(vector).rref()
-        is_regular = pivots == tuple(range(matrix.rows))
-        return list(reduced[:, -1]) if is_regular else [sp.nan] * matrix.rows
-    if all(map(_is_plain, (*matrix, *vector))):
+    entries = matrix.flat() + vector.flat()
+    if all(entry.is_Number for entry in entries):
+        is_finite = all(entry.is_finite for entry in entries)
+        return solved_in_numbers(matrix, vector) if is_finite else [sp.nan] * matrix.rows
+    if _are_plain(matrix) and _are_plain(vector):
         return _by_mpmath(matrix, vector)
     if matrix.rows > _LARGEST_BY_DETERMINANTS:
         return list(matrix.LUsolve(vector, iszerofunc=lambda entry: entry == 0))
@@ -59,8 +62,8 @@ def _solved(matrix: sp.MatrixBase, vector: sp.MatrixBase) -> list[sp.Expr]:
 
 def _by_mpmath(matrix: sp.MatrixBase, vector: sp.MatrixBase) -> list[sp.Expr]:
     """SymPy would not multiply complex numbers out as it goes."""
-    with mpmath.workdps(_COMPLEX_DIGITS):
-        sides = (mpmath.matrix(x.evalf(_COMPLEX_DIGITS).tolist()) for x in (matrix, vector))
+    with mpmath.workdps(DIGITS):
+        sides = (mpmath.matrix(x.evalf(DIGITS).tolist()) for x in (matrix, vector))
         try:
             return list(map(sp.sympify, mpmath.lu_solve(*sides)))
         except ZeroDivisionError:

@@ -36,7 +36,7 @@ from .indices import (
     shown,
 )
 from .sympy_hooks import StandIn, superscript
-from .tree import free_indices, is_random, nodes, outline, parts, rebuilt, rename, size
+from .tree import free_indices, is_random, nodes, outline, parts, rebuilt, rename, size, symbols_in
 
 _FRAMES_A_NAME = 40  # of SymPy's recursion, from one name to the next one inside it
 _LONGEST_FRACTION = 2000  # symbols
@@ -105,8 +105,15 @@ class Definition(sp.Atom):
         return Definition(self.name, self.indices, body, self.latex, self.minor)
 
     def dependencies_at(self, indices: Indices) -> Dependencies:
-        at = dict(zip(self.indices, indices))
-        return tuple(rename(part, at) for part in self.depends_on) if at else self.depends_on
+        at, found = dict(zip(self.indices, indices)), list(self.depends_on)
+        for position in self._indexed_dependencies:
+            found[position] = rename(found[position], at)
+        return tuple(found)
+
+    @cached_property
+    def _indexed_dependencies(self) -> list[int]:
+        own, listed = set(self.indices), enumerate(self.depends_on if self.indices else ())
+        return [position for position, part in listed if own & symbols_in(part)]
 
     def body_at(self, indices: Indices) -> sp.Expr:
         return rename(self.body, dict(zip(self.indices, indices)))

@@ -4,19 +4,24 @@ Two attributes extend SymPy's nodes. An indexed node has `indices`, their ends `
 `at(*indices)`; a walk sees only its indices. A node that binds indices lists them in `variables`.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
 import sympy as sp
+from sympy.core.basic import ordering_of_classes
 
 from .indices import N_SPIKES, Index, K, delta, index_type
 
 Limits = tuple[tuple[sp.Symbol, sp.Expr], ...]
 """Summed indices, outermost first, each with its last value."""
 
+_RANKS = {kind: ordering_of_classes.index(kind) for kind in ordering_of_classes}
+
 
 def parts(node: sp.Basic) -> tuple[sp.Basic, ...]:
+    if node.is_Mul or node.is_Add:
+        return node.args
     return tuple(getattr(node, "indices", node.args))
 
 
@@ -67,6 +72,12 @@ def bound_by(node: sp.Basic) -> tuple[sp.Symbol, ...]:
     return tuple(getattr(node, "variables", ()))
 
 
+@lru_cache(maxsize=1 << 17)
+def bound_in(node: sp.Basic) -> frozenset[sp.Basic]:
+    """The indices that any node in sight binds."""
+    return frozenset(bound_by(node)).union(*map(bound_in, parts(node)))
+
+
 class Sum(sp.Sum):
     """A sum over domains, spikes or bands.
 
@@ -100,6 +111,54 @@ def unevaluated(kind: type[sp.Sum | sp.Product], *args: sp.Basic) -> sp.Expr:
     total = sp.Expr.__new__(kind, *args)
     total.is_commutative = args[0].is_commutative is not False
     return total
+
+
+def product_of(factors: Sequence[sp.Expr]) -> sp.Expr:
+    """What `sp.Mul` gives, but sooner if no two factors can merge."""
+    numbers, others = _flattened(sp.Mul, factors)
+    bases = set(map(_base, others))
+    is_distributed = len(others) == 1 and others[0].is_Add
+    may_merge = numbers[1:] or None in bases or len(bases) < len(others)
+    if may_merge or is_distributed or sp.S.Zero in numbers:
+        return sp.Mul(*factors)
+    return sp.Mul._from_args(numbers + sorted(others, key=_place), True)
+
+
+def sum_of(terms: Sequence[sp.Expr]) -> sp.Expr:
+    """What `sp.Add` gives, but sooner if no two terms can merge."""
+    numbers, others = _flattened(sp.Add, terms)
+    kinds = {x.args[x.args[0].is_Rational :] if x.is_Mul else (x,) for x in others}
+    if numbers[1:] or len(kinds) < len(others) or None in map(_base, frozenset().union(*kinds)):
+        return sp.Add(*terms)
+    return sp.Add._from_args(numbers + sorted(others, key=_place), True)
+
+
+@lru_cache(maxsize=1 << 14)
+def power_of(base: sp.Expr, exponent: int) -> sp.Expr:
+    return base**exponent
+
+
+def _flattened(operation: Any, given: Sequence[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
+    """The fractions among the parts of a sum or a product, and the other parts."""
+    flat = [x for part in given for x in (part.args if type(part) is operation else (part,))]
+    numbers = [x for x in flat if x.is_Rational and x is not operation.identity]
+    return numbers, [x for x in flat if not x.is_Rational]
+
+
+@lru_cache(maxsize=1 << 16)
+def _base(factor: sp.Expr) -> sp.Expr | None:
+    """What it is a whole power of; None if SymPy has rules of its own for such a factor."""
+    base = factor.base if factor.is_Pow and factor.exp.is_Integer else factor
+    is_special = base.is_Mul or base.is_Order or isinstance(base, (sp.Pow, sp.exp, sp.AccumBounds))
+    return None if is_special or base.is_number or not base.is_commutative else base
+
+
+@lru_cache(maxsize=1 << 17)
+def _place(node: sp.Basic) -> tuple[Any, ...]:
+    """A key that sorts as `Basic.compare` does, which orders sums and products."""
+    kind, content = type(node).__name__, node._hashable_content()
+    rank = _RANKS.get(kind, len(ordering_of_classes))
+    return rank, kind, len(content), *(_place(x) if isinstance(x, sp.Basic) else x for x in content)
 
 
 def rebuilt(node: sp.Basic, new_parts: list[sp.Basic]) -> sp.Basic:

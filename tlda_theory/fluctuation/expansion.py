@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, partial, reduce
 from itertools import combinations, product
 
 import sympy as sp
@@ -62,6 +62,8 @@ class Expansion:
         self.space = Calculus(layout, naming=True)
         self._jets: dict[sp.Basic, Jet] = {}
         self._covariances: dict[tuple[Source, Source], Terms] = {}
+        self._rows: dict[Combination, Callable[[Source], Terms]] = {}
+        self._shortened: dict[sp.Expr, Jet] = {}
         self._solutions: dict[tuple[sp.Basic, ...], list[Jet]] = {}
 
     def __call__(self, expr: sp.Expr) -> Jet:
@@ -88,7 +90,7 @@ class Expansion:
         return self._function(expr, self.outermost)
 
     def _bundled(self, expr: sp.Expr) -> Jet:
-        jet = shortened(self(expr))
+        jet = self._short(expr)
         return jet._replace(noise=Combination.of(Bundle(expr))) if jet.noise else jet
 
     def unbundled(self, noise: Combination) -> Combination:
@@ -97,7 +99,12 @@ class Expansion:
         return Combination.add(scaled)
 
     def _noise_of(self, bundle: Source) -> Combination:
-        return shortened(self(bundle.args[0])).noise
+        return self._short(bundle.args[0]).noise
+
+    def _short(self, expr: sp.Expr) -> Jet:
+        if expr not in self._shortened:
+            self._shortened[expr] = shortened(self(expr))
+        return self._shortened[expr]
 
     def _expanded(self, expr: sp.Expr) -> Jet:
         if isinstance(expr, Statistic):
@@ -189,17 +196,29 @@ class Expansion:
 
     def covariance(self, left: Combination, right: Combination) -> Terms:
         """p times the covariance of two noises."""
-        groups: defaultdict[Hashable, list[Part]] = defaultdict(list)
-        for part in _labelled(right, "right") if left else ():
-            groups[part.direction.leaf.group()].append(part)
-        total = []
-        for bound, (source, _), weight in _labelled(left, "left") if groups else ():
-            row = Terms.add(
-                (self._between(source, other) * coefficient).summed(other_bound)
-                for other_bound, (other, _), coefficient in groups.get(source.group(), ())
-            )
-            total.append((weight * _named_if_long(row, most=2)).summed(bound))
-        return Terms.add(total)
+        if not (left and right):
+            return Terms()
+        with_right = self._covariance_with(right)
+        return Terms.add(
+            (weight * with_right(source)).summed(bound)
+            for bound, (source, _), weight in _labelled(left, "left")
+        )
+
+    def _covariance_with(self, noise: Combination) -> Callable[[Source], Terms]:
+        """That of any one source with this noise, each derived once."""
+        if noise not in self._rows:
+            groups: defaultdict[Hashable, list[Part]] = defaultdict(list)
+            for part in _labelled(noise, "right"):
+                groups[part.direction.leaf.group()].append(part)
+            self._rows[noise] = cache(partial(self._row, groups))
+        return self._rows[noise]
+
+    def _row(self, groups: dict[Hashable, list[Part]], source: Source) -> Terms:
+        row = Terms.add(
+            (self._between(source, other) * coefficient).summed(bound)
+            for bound, (other, _), coefficient in groups.get(source.group(), ())
+        )
+        return _named_if_long(row, most=2)
 
     def _between(self, source: Source, other: Source) -> Terms:
         if (source, other) not in self._covariances:

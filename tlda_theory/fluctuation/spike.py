@@ -16,6 +16,7 @@ from typing import NamedTuple
 import sympy as sp
 
 from .. import spike
+from ..simplification.tidy import factored
 from ..spike import gamma, lambda_j, zeta
 
 other_spike = sp.Symbol("lambda_l", real=True)
@@ -32,13 +33,13 @@ beta = spike.theta * _stieltjes
 def _in_l(expr: sp.Expr, variable: sp.Symbol = zeta, times: int = 1) -> sp.Expr:
     """A derivative in l = theta(variable)."""
     for _ in range(times):
-        expr = sp.factor(expr.diff(variable) / spike.theta.subs(zeta, variable).diff(variable))
+        expr = factored(expr.diff(variable) / spike.theta.subs(zeta, variable).diff(variable))
     return expr
 
 
 def _factored(expr: sp.Expr) -> sp.Expr:
     """In factors that rise with lambda, as lambda^2 - gamma does."""
-    factors = (factor.as_base_exp() for factor in sp.Mul.make_args(sp.factor(expr)))
+    factors = (factor.as_base_exp() for factor in sp.Mul.make_args(sp.factor(factored(expr))))
     signed = (
         ((-1) ** power, (-base) ** power)
         if base.has(lambda_j) and sp.LC(base, lambda_j).could_extract_minus_sign()

@@ -15,10 +15,11 @@ from ..expressions.linear import Solve
 from ..expressions.matrices import MatrixFunction, Rank, as_call, is_matrix
 from ..expressions.matrix_root import MatrixKappa
 from ..expressions.named import Definition, Named
+from ..expressions.numbers import DIGITS
 from ..expressions.roots import RUNTIME, Root, from_float, solved
 from ..expressions.tree import is_random, nodes, size, symbols_in
 from ..refusal import Refusal
-from .instantiation import DIGITS, Scope, Unroller
+from .instantiation import Scope, Unroller
 
 _LONGEST_EXACT = 200  # symbols
 _LONGEST_WITH_TWO_ROOTS = 20  # SymPy slows down greatly on longer ones
@@ -76,12 +77,17 @@ class ExactValues(Unroller):
     def solve(self, matrix: sp.MatrixBase, vector: sp.MatrixBase) -> Sequence[Any]:
         if is_random(matrix) or is_random(vector):
             return super().solve(matrix, vector)
-        if not all(entry.is_Rational for entry in (*matrix, *vector)):
-            matrix, vector = matrix.evalf(DIGITS), vector.evalf(DIGITS)
+        if not all(entry.is_Rational for entry in matrix.flat() + vector.flat()):
+            matrix, vector = _in_decimals(matrix), _in_decimals(vector)
         found = [Solve(matrix, vector, position) for position in range(1, len(vector) + 1)]
         if not all(entry.is_number and entry.is_finite for entry in found):
             raise Refusal("an operator or a matrix that is inverted is singular in this scenario")
         return found
+
+
+def _in_decimals(side: sp.MatrixBase) -> sp.MatrixBase:
+    entries = [x if x.is_Float else x.evalf(DIGITS) for x in side.flat()]
+    return sp.ImmutableMatrix(*side.shape, entries)
 
 
 def _as_float(number: sp.Expr) -> complex:

@@ -12,6 +12,7 @@ from ..expressions.families import Member, is_spike_count
 from ..expressions.indices import N_BANDS, N_POOLED, K, ScalarParameter
 from ..expressions.linear import Solve, SolveOverDomains, solution
 from ..expressions.named import Definition, Named, brief, definitions, room_for
+from ..expressions.numbers import DIGITS
 from ..expressions.roots import Root
 from ..expressions.tree import is_random, rebuilt, rebuilt_sum, symbols_in
 from ..refusal import Refusal
@@ -20,7 +21,6 @@ from .forms import Form, Leaf, Limit, Plus, Scalar, Summed
 from .options import Layout
 from .scope import check_holds, narrowest_layout
 
-DIGITS = 50
 _LONGEST_WRITTEN_OUT = 400
 
 Scope = frozenset[tuple[sp.Basic, sp.Expr]]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from functools import lru_cache
 from typing import NamedTuple
 
 import sympy as sp
@@ -9,7 +10,17 @@ import sympy as sp
 from ..expressions.families import Member
 from ..expressions.indices import SpikeIndex, delta, index_type
 from ..expressions.named import Named, brief
-from ..expressions.tree import Limits, outline, rename, size, summed, symbols_in
+from ..expressions.tree import (
+    Limits,
+    outline,
+    power_of,
+    product_of,
+    rename,
+    size,
+    sum_of,
+    summed,
+    symbols_in,
+)
 from ..model import parameters
 from .monomials import Monomial, TrustedDelta, is_delta
 from .terms import Number, Terms, without_binders
@@ -28,12 +39,12 @@ class Term(NamedTuple):
 
 def to_expr(terms: Terms) -> sp.Expr:
     """`terms` as a person would write them."""
-    return _built(terms, _factored)
+    return _built(tuple(terms.items.items()), _factored)
 
 
 def expanded(terms: Terms) -> sp.Expr:
     """`terms` with nothing pulled out of a bracket."""
-    return _built(terms, _plain)
+    return _built(tuple(terms.items.items()), _plain)
 
 
 def opaque(terms: Terms, longest: int = 12) -> sp.Expr:
@@ -41,11 +52,14 @@ def opaque(terms: Terms, longest: int = 12) -> sp.Expr:
     return without_binders(brief(to_expr(terms), longest=longest))
 
 
-def _built(terms: Terms, add: Callable[[list[Term]], sp.Expr]) -> sp.Expr:
+@lru_cache(maxsize=1 << 14)
+def _built(
+    terms: tuple[tuple[Monomial, Number], ...], add: Callable[[list[Term]], sp.Expr]
+) -> sp.Expr:
     """Each sum is as short as it can be, and is merged with those over the same range."""
     outer: list[Term] = []
     merged: defaultdict[_SumKind, list[Term]] = defaultdict(list)
-    for monomial, number in terms.items.items():
+    for monomial, number in terms:
         outside, sums = _independent_sums(monomial)
         if not sums:
             outer.append(Term(number, outside))
@@ -94,11 +108,12 @@ def _independent_sums(monomial: Monomial) -> tuple[Factors, list[tuple[Limits, F
 
 
 def _product(term: Term) -> sp.Expr:
-    return sp.Mul(term.number, *(x if n == 1 else x**n for x, n in term.factors.items()))
+    powers = (x if n == 1 else power_of(x, n) for x, n in term.factors.items())
+    return product_of([sp.sympify(term.number), *powers])
 
 
 def _plain(terms: list[Term]) -> sp.Expr:
-    return sp.Add(*map(_product, terms))
+    return sum_of(list(map(_product, terms)))
 
 
 def _factored(terms: list[Term]) -> sp.Expr:
@@ -109,7 +124,7 @@ def _factored(terms: list[Term]) -> sp.Expr:
         number = terms[0].number if len({term.number for term in terms}) == 1 else 1
         sign = -1 if number == 1 and all(term.number < 0 for term in terms) else 1
         rest = [_divided(term, common, keeps_number=number == 1, sign=sign) for term in terms]
-        return sp.Mul(_product(Term(sign * number, common)), _factored(rest))
+        return product_of([_product(Term(sign * number, common)), _factored(rest)])
     holders: defaultdict[tuple[sp.Expr, bool], list[int]] = defaultdict(list)
     for position, term in enumerate(terms):
         for factor, power in term.factors.items():
@@ -127,7 +142,7 @@ def _factored(terms: list[Term]) -> sp.Expr:
     chosen = set(holders[best])
     group = [term for position, term in enumerate(terms) if position in chosen]
     others = [term for position, term in enumerate(terms) if position not in chosen]
-    return _factored(group) + _factored(others)
+    return sum_of([_factored(group), _factored(others)])
 
 
 def _is_worth_grouping(factor: sp.Expr) -> bool:

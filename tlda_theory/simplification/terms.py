@@ -19,7 +19,7 @@ import sympy as sp
 from ..expressions.families import is_spike_count
 from ..expressions.indices import WHOLE_AXES, index_type
 from ..expressions.named import name
-from ..expressions.tree import Limits, bound_by, nodes, rename, symbols_in
+from ..expressions.tree import Limits, bound_in, rename, symbols_in
 from .monomials import Monomial, Renaming, normal, renamed, times
 
 Number: TypeAlias = int | sp.Number
@@ -142,6 +142,6 @@ def _of_sum(total: sp.Sum, reader: "Reader | None") -> Terms:
 
 def without_binders(factor: sp.Expr) -> sp.Expr:
     """Hide a sum behind a name, so that a factor shows no index but its free ones."""
-    if any(map(bound_by, nodes(factor))):
+    if bound_in(factor):
         return name("h", factor, minor=True)
     return factor

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import sympy as sp
 
 from ..expressions.named import Definition, Named, brief, definitions, with_definitions
-from ..expressions.tree import bound_by, nodes, parts, size
+from ..expressions.tree import bound_in, nodes, parts, size
 from .fractions.polynomials import TooLarge, in_a_ring
 
 _LONGEST_TO_FACTOR = 120  # symbols; beyond this, factoring is slow and seldom helps
@@ -33,9 +33,9 @@ def factored(expr: sp.Expr) -> sp.Expr:
 
 def compact(expr: sp.Expr, label: str = "h", latex: str = "") -> sp.Expr:
     """`expr` in factors if it is a rational function of the parameters, and otherwise named."""
-    found = list(nodes(expr))
-    if any(map(bound_by, found)):
+    if bound_in(expr):
         return brief(expr, label, latex, longest=0)
+    found = list(nodes(expr))
     if any(isinstance(node, Named) for node in found) or size(expr) > _LONGEST_TO_FACTOR:
         return brief(expr, label, latex, longest=0 if expr.is_Add else 3)
     has_sum = any(node.is_Add for node in found)
@@ -65,7 +65,7 @@ def with_short_names_in_place(result: sp.Expr) -> sp.Expr:
     def reviewed(definition: Definition, body: sp.Expr) -> Definition | sp.Expr:
         longest = _LONGEST_UNNAMED if uses[definition] == 1 else 1 if body.is_Add else 2
         is_short = size(body) <= longest
-        if definition.minor and is_short and not any(map(bound_by, nodes(body))):
+        if definition.minor and is_short and not bound_in(body):
             return body
         return definition.with_body(body)
 

@@ -1,0 +1,103 @@
+"""Each shortcut gives what the long way gives."""
+
+import gc
+import random
+
+import numpy as np
+import pytest
+import sympy as sp
+
+from benchmarks.workloads import scenario
+from proofs_check import best_values, built_in, limit_value, long_sums, tuning
+from proofs_check.search import Range, least_of
+from tlda_numeric import Domain, Scenario
+from tlda_theory import Model, Refusal, heterogeneous, k, k2, limit, rho, ridge_transfer
+from tlda_theory.calculus.vectors import Combination
+from tlda_theory.expressions.named import name
+from tlda_theory.expressions.numbers import solved_in_numbers
+from tlda_theory.expressions.tree import product_of, sum_of
+
+m = Model()
+
+
+def test_products_and_sums_are_sympys_own():
+    x, y = sp.symbols("x y", positive=True)
+    leaves = [x, y, sp.Dummy(), m.w[k], m.w[1], m.tau[k], m.R[1, k, 2, k2], name("h", x + m.w[k])]
+    leaves += [sp.KroneckerDelta(k, k2), sp.sqrt(x), sp.exp(y), sp.sqrt(2), sp.I, sp.Float(0.5)]
+    leaves += [*map(sp.S, (0, 1, -1, 2, "2/3")), x + y, sp.log(x)]
+    rng, pool = random.Random(0), list(leaves)
+    for _ in range(400):
+        parts = [rng.choice(rng.choice((leaves, pool))) for _ in range(rng.randrange(4))]
+        parts = [part ** rng.choice((1, 1, 2, -1)) if part != 0 else part for part in parts]
+        for fast, slow in ((product_of, sp.Mul), (sum_of, sp.Add)):
+            assert fast(parts) == slow(*parts)
+        pool = [*pool[-30:], rng.choice((sp.Mul, sp.Add))(*parts[:2])]
+
+
+@pytest.mark.parametrize("s", [built_in("heterogeneous"), built_in("homogeneous"), scenario(2, 2)])
+def test_a_sum_at_once_is_the_sum_term_by_term(s, monkeypatch):
+    form = heterogeneous.variance if not s.pooled else m.sum(lambda k: m.w[k] / m.tau[k])
+    values = {m.w: range(s.K)}
+    slow = limit_value(form, s, values)
+    monkeypatch.setattr(long_sums, "_FEWEST_TERMS", 2)
+    monkeypatch.setattr(long_sums, "_MOST_TERMS", 5)
+    fast = limit_value(form, s, values)
+    assert fast.is_Rational == slow.is_Rational
+    assert abs(fast - slow) <= (0 if slow.is_Rational else 1e-45 * slow)
+
+
+def test_a_long_sum_that_divides_by_zero_is_refused():
+    many = Scenario([1], [Domain(1, 1, n) for n in range(64)])
+    assert limit_value(m.sum(lambda k: m.alpha2[k]), many) == 63 * 32
+    with pytest.raises(Refusal, match="divides by zero"):
+        limit_value(m.sum(lambda k: 1 / m.alpha2[k]), many)
+
+
+def test_a_system_of_numbers_is_solved_exactly_or_to_fifty_digits():
+    matrix, vector = (sp.randMatrix(4, columns, seed=columns) / 7 for columns in (4, 1))
+    exact = list(matrix.LUsolve(vector))
+    assert solved_in_numbers(matrix, vector) == exact
+    rounded = solved_in_numbers(matrix.evalf(50), vector)
+    assert all(abs(x / y - 1) < 1e-45 for x, y in zip(rounded, exact))
+    assert solved_in_numbers(sp.ones(4).evalf(50), vector) == [sp.nan] * 4
+
+
+def test_a_ridge_absorbs_the_complement_of_its_smoother(monkeypatch):
+    two, s = Model((1, 1)), scenario(2, 1)
+
+    def error(ridge):
+        first, second = ((two.S[n] + ridge * two.I).inv() for n in (1, 2))
+        left = (two.I - two.S[2] @ second) @ (two.I - first @ two.S[1]) @ two.mu_hat[1]
+        return limit(left.T @ two.mu[2], short=False)
+
+    fast = limit_value(error(rho), s, {rho: 3})
+    monkeypatch.setattr(Combination, "with_complements", lambda self: self)
+    assert abs(limit_value(error(3), s) - fast) < 1e-40
+
+
+def test_best_values_finds_the_same_for_symbolic_k(monkeypatch):
+    by_entry = best_values(ridge_transfer, scenario(2, 1), bounds={rho: (0.1, 1)})
+    monkeypatch.setattr(tuning, "_FEWEST_DOMAINS_IN_GENERAL", 2)
+    monkeypatch.delattr(tuning, "_tables_by_entry")
+    general = best_values(ridge_transfer, scenario(2, 1), bounds={rho: (0.1, 1)})
+    assert general.least == pytest.approx(by_entry.least, rel=1e-10)
+    assert general.values[m.w] == pytest.approx(by_entry.values[m.w], rel=1e-5)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_search_on_a_line_finds_the_deepest_of_several_dips(seed):
+    rng = np.random.default_rng(seed)
+    centres, widths, depths = rng.uniform([-10, 0.1, 1], [10, 1, 2], (8, 3)).T
+
+    def cost(points):
+        distances = (np.log(points[0])[..., None] - centres) / widths
+        return -(depths * np.exp(-(distances**2))).max(axis=-1)
+
+    found = least_of(cost, [Range(1e-6, 1e6, 1)])
+    assert found.point[0] == pytest.approx(np.exp(centres[depths.argmax()]), rel=1e-6)
+
+
+def test_the_collector_runs_again_after_a_refusal():
+    with pytest.raises(Refusal):
+        limit(m.mu_bar.T @ (m.S[1] ** 2 + m.I).inv() @ m.mu_bar)
+    assert gc.isenabled()

@@ -1,0 +1,36 @@
+"""SymPy's fractions and decimals as python-flint's, whose arithmetic is many times faster."""
+
+from typing import Any
+
+import flint
+import sympy as sp
+
+DIGITS = 50
+BITS = 4 * DIGITS
+"""The precision to give python-flint, with some bits to spare."""
+
+
+def to_flint(number: sp.Number) -> Any:
+    return flint.fmpq(number.p, number.q) if number.is_Rational else flint.arb(number)
+
+
+def from_flint(number: Any) -> sp.Expr:
+    if isinstance(number, flint.fmpq):
+        return sp.Rational(int(number.p), int(number.q))
+    if not number.is_finite():
+        return sp.nan
+    mantissa, exponent = map(int, number.mid().man_exp())
+    return sp.Float(mantissa, DIGITS) * sp.Integer(2) ** exponent
+
+
+def solved_in_numbers(matrix: sp.MatrixBase, vector: sp.MatrixBase) -> list[sp.Expr]:
+    """The x with matrix x = vector: exact if they are, and NaN if the matrix is singular."""
+    sides = [(*side.shape, side.flat()) for side in (matrix, vector)]
+    is_exact = all(x.is_Rational for *_, entries in sides for x in entries)
+    kind = flint.fmpq_mat if is_exact else flint.arb_mat
+    with flint.ctx.workprec(BITS):
+        left, right = (kind(*shape, list(map(to_flint, entries))) for *shape, entries in sides)
+        try:
+            return list(map(from_flint, left.solve(right).entries()))
+        except ZeroDivisionError:
+            return [sp.nan] * matrix.rows
