@@ -31,7 +31,7 @@ from tlda_theory.interface import (
 _FEWEST_TERMS = 64  # for fewer, arrays save no time
 _MOST_TERMS = 1 << 18  # in memory at once
 _MOST_EXACT_IRRATIONALS = 2
-_ZERO, _ONE = flint.fmpq(0), flint.fmpq(1)
+_ZERO, _ONE = to_flint(sp.S.Zero), to_flint(sp.S.One)
 
 
 class _NotPlain(Exception):

@@ -118,8 +118,9 @@ def _by_evolution(cost: Callable[[Array], Array], box: Array) -> Array:
 
 def _on_a_line(cost: Callable[[Array], Array], box: Array) -> Array:
     """Scan a grid, and then ever finer ones around each of its lowest dips."""
+    ((low, high),) = box
     for count in (_FIRST_LOOK // 2, _FIRST_LOOK * 2):  # the limit may exist in a narrow range only
-        grid, step = np.linspace(*box[0], count, retstep=True)
+        grid, step = np.linspace(low, high, count, retstep=True)
         costs = cost(grid[None])
         if np.isfinite(costs).any():
             break
@@ -131,7 +132,7 @@ def _on_a_line(cost: Callable[[Array], Array], box: Array) -> Array:
     least, centres, offsets = costs[dips], grid[dips], np.arange(-_ZOOM, _ZOOM + 1)
     while step > _RESOLUTION:
         step /= _ZOOM
-        points = np.clip(centres[:, None] + step * offsets, *box[0])
+        points = np.clip(centres[:, None] + step * offsets, low, high)
         costs = cost(points.reshape(1, -1)).reshape(points.shape)
         least, centres = costs.min(axis=1), points[range(len(points)), costs.argmin(axis=1)]
         # A dip is given up once the best one lies lower by more than its own depth.

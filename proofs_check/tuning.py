@@ -90,8 +90,9 @@ def _optimum(
     best_weights = None
     if own and own.has_best_weights and are_all_free and bounded.keys().isdisjoint(weights):
         free = [symbol for symbol in free if symbol not in weights]
-        is_whole = len(weights) == scenario.K
-        tables = _tables_in_general(rule, binding, free) if is_whole else None
+        tables = None
+        if isinstance(rule, LinearRule) and len(weights) == scenario.K:
+            tables = _tables_in_general(rule, binding, free)
         best_weights = _BestWeights(own, tables or _tables_by_entry(own, binding, free))
     if len(free) > MAX_FREE:
         raise Refusal(f"best_values takes at most {MAX_FREE} free parameters; here are {len(free)}")

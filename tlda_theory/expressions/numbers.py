@@ -25,11 +25,10 @@ def from_flint(number: Any) -> sp.Expr:
 
 def solved_in_numbers(matrix: sp.MatrixBase, vector: sp.MatrixBase) -> list[sp.Expr]:
     """The x with matrix x = vector: exact if they are, and NaN if the matrix is singular."""
-    sides = [(*side.shape, side.flat()) for side in (matrix, vector)]
-    is_exact = all(x.is_Rational for *_, entries in sides for x in entries)
-    kind = flint.fmpq_mat if is_exact else flint.arb_mat
+    is_exact = all(x.is_Rational for x in matrix.flat() + vector.flat())
+    kind: Any = flint.fmpq_mat if is_exact else flint.arb_mat
     with flint.ctx.workprec(BITS):
-        left, right = (kind(*shape, list(map(to_flint, entries))) for *shape, entries in sides)
+        left, right = (kind(*x.shape, list(map(to_flint, x.flat()))) for x in (matrix, vector))
         try:
             return list(map(from_flint, left.solve(right).entries()))
         except ZeroDivisionError:
