@@ -78,6 +78,8 @@ def test_sensitivity_is_that_of_the_positive_class(names, wanted):
     ("options", "message"),
     [
         ({"dimensions": [2000]}, "from 1 to 1500"),
+        ({"dimensions": 14}, "must be a list"),
+        ({"test_share": "20%"}, "between 0 and 1"),
         ({"positive": "ill"}, "class 'ill' is not among the classes: 'False', 'True'"),
         ({"splits": 0}, "splits must be"),
         ({"test_share": 20}, "between 0 and 1"),

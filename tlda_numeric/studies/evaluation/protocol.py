@@ -3,13 +3,14 @@
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.random import SeedSequence
 from numpy.typing import ArrayLike, NDArray
+from pandas.api.types import is_list_like
 
 from ...arrays import Array, Codes, Mask
 from ...classifiers.labels import (
@@ -124,7 +125,7 @@ def evaluate(
     [['clinic', 32, 'TransferLDA'], ['clinic', 32, 'target only']]
     """
     splits = whole_number("splits", splits, MAX_SPLITS)
-    if not 0 < test_share < 1:
+    if not (isinstance(test_share, Real) and 0 < float(test_share) < 1):
         raise ValueError(f"the test share must be between 0 and 1; got {test_share!r}")
     data, notes = _labelled_rows(X, y, sample_domain, groups)
     dimensions = _checked_dimensions(dimensions, data.n_features)
@@ -226,6 +227,8 @@ def _checked_dimensions(dimensions: Sequence[int] | None, n_features: int) -> li
     if dimensions is None:
         largest = min(n_features, _LARGEST_DEFAULT_P)
         return sorted({math.ceil(largest / part) for part in (1, 2, 4)})
+    if not is_list_like(dimensions):
+        raise ValueError(f"dimensions must be a list, such as [10, 20]; got {dimensions!r}")
     if not len(dimensions) or not all(
         isinstance(p, Integral) and 1 <= p <= n_features for p in dimensions
     ):
