@@ -39,7 +39,16 @@ def finite_p_formulas() -> str:
     return _module(_HEADER.format(title=title, layout="", imports=""), "finite_p_kernels")
 
 
-GENERATED = {FOLDER / f"{text.__name__}.py": text for text in (formulas, finite_p_formulas)}
+def planning_formulas() -> str:
+    title = "The limits behind a learning curve in NumPy, with the bands as the last axis."
+    runtime = "from ..runtime.roots import effective_ridge, kappa_roots\n"
+    return _module(_HEADER.format(title=title, layout="", imports="") + runtime, "planning_kernels")
+
+
+GENERATED = {
+    FOLDER / f"{text.__name__}.py": text
+    for text in (formulas, finite_p_formulas, planning_formulas)
+}
 """Each generated file, with the function that gives its text."""
 
 
