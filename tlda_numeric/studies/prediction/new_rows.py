@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from ..tables.encoder import TableEncoder, category_codes
 from ..tables.reader import Table
 from ..tables.spelling import RowText, counted, key, key_with_zeros, one_of, some_of
 from .shift import describe_differences, far_outside, find_shifts
+from .training import RowsToFit, subjects_of, training_rows
 
 _ENOUGH_TARGET_ROWS = 3
 
@@ -123,49 +123,32 @@ def predict(
     return Prediction(identifiers.assign(**results), model, notes, coefficients, shifts)
 
 
-class _RowsToFit(NamedTuple):
-    X: pd.DataFrame  # indexed by the rows of the files, so that notes can name them
-    y: RowText
-    sites: RowText
-    groups: RowText
-
-
-def _rows_to_fit(train: Table, new: Table, site: str) -> tuple[_RowsToFit, list[str]]:
-    """A target's row without a label still shows its offsets and scales. A source's is no use."""
-    assert train.y is not None and train.sample_domain is not None
-    X, notes = train.X.set_axis(train.identifiers.index), []
-    y, sites, groups = train.y.astype(object), train.sample_domain, _subjects(train, "training")
-    used = ~pd.isna(y) | (sites == site)
-    if not used.all():
-        notes.append(f"Left out {counted(int(np.sum(~used)), 'source row')} without a label.")
-        X, y, sites, groups = X[used], y[used], sites[used], groups[used]
-    if np.sum(sites == site) < _ENOUGH_TARGET_ROWS:
-        notes.append(f"The training table says too little of {site!r}, so the new rows stand in.")
-        new_X = new.X[train.features].set_axis([f"new {row}" for row in new.identifiers.index])
-        X = pd.concat([X, new_X])
-        y = np.concatenate([y, np.full(len(new_X), None)])
-        sites = np.concatenate([sites, np.full(len(new_X), site, object)])
-        groups = np.concatenate([groups, _subjects(new, "new")])
-    return _RowsToFit(X, y, sites, groups), notes
+def _rows_to_fit(train: Table, new: Table, site: str) -> tuple[RowsToFit, list[str]]:
+    rows, notes = training_rows(train, site)
+    if np.sum(rows.sites == site) >= _ENOUGH_TARGET_ROWS:
+        return rows, notes
+    notes.append(f"The training table says too little of {site!r}, so the new rows stand in.")
+    new_X = new.X[train.features].set_axis([f"new {row}" for row in new.identifiers.index])
+    joined = RowsToFit(
+        pd.concat([rows.X, new_X]),
+        np.concatenate([rows.y, np.full(len(new_X), None)]),
+        np.concatenate([rows.sites, np.full(len(new_X), site, object)]),
+        np.concatenate([rows.groups, subjects_of(new, "new")]),
+    )
+    return joined, notes
 
 
 def _compare(
-    new: Table, rows: _RowsToFit, site: str, used: list[str], new_scores: Array, scores: Array
+    new: Table, rows: RowsToFit, site: str, used: list[str], new_scores: Array, scores: Array
 ) -> tuple[pd.DataFrame, list[str]]:
     """The new cells that are far outside, and the shifts, judged by one row of each subject."""
     new_X, X = new.X[used].astype(float), rows.X[used].astype(float)
     outside = far_outside(new_X, X, rows.sites, site)
-    of_new = ~pd.Index(_subjects(new, "new")).duplicated()
+    of_new = ~pd.Index(subjects_of(new, "new")).duplicated()
     of_old = np.flatnonzero(rows.sites == site)
     of_old = of_old[~pd.Index(rows.groups[of_old]).duplicated()]
     both_scores = (new_scores[of_new], scores[of_old])
     return outside, find_shifts(new_X[of_new], X.iloc[of_old], rows.y[of_old], both_scores, outside)
-
-
-def _subjects(table: Table, kind: str) -> RowText:
-    if table.groups is not None:
-        return table.groups
-    return np.array([f"({kind} row {row})" for row in table.identifiers.index])
 
 
 def _target_site(target: Hashable, sites: RowText, new: Table) -> str:
