@@ -9,6 +9,7 @@ from .console import say
 from .evaluate import evaluate
 from .latex import latex
 from .limits import limits
+from .plan import plan
 from .predict import predict
 from .reproduce import reproduce
 from .simulate import simulate
@@ -21,7 +22,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (check, limits, simulate, latex, evaluate, predict, reproduce):
+for command in (check, limits, simulate, latex, evaluate, predict, plan, reproduce):
     app.command()(command)
 
 BAD_INPUT = 2

@@ -1,4 +1,4 @@
-"""The options with which `evaluate` and `predict` read a table."""
+"""The options with which `evaluate`, `predict` and `plan` read a table."""
 
 import re
 from pathlib import Path

@@ -1,0 +1,91 @@
+"""Draws of all that a pilot leaves open, and the accuracy that each gives at any sizes."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from ...arrays import Array, Codes
+from ...classifiers.preparation.study import Study
+from ...classifiers.ridge.path import ridge_path
+from .pilot import measure_bands, pooled_traces
+from .scores import ScoreShapes, draw_shapes
+from .separation import separations
+from .signals import DRAWS, Signals, draw_signals
+from .sizes import Sites
+from .spectrum import Spectrum, population_spectrum, sample_spectrum
+
+_MOST_GROUPS = 10
+"""More sources than this are modelled in groups of similar size, which bounds the work."""
+_MISFIT, _MISFIT_PER_LOG_GROWTH = 0.02, 0.025
+"""The relative error of a separation that comes from the model, and not from the pilot's size."""
+_INTERVAL = (0.08, 0.95)
+"""The posterior is too cautious at its lower end. In simulation, each of these misses about 5%."""
+_SURELY_NOISE = 0.7
+"""Beyond this probability of no signal the forecast is chance, though its interval is not."""
+_SEED = 0
+
+
+class Outlook(NamedTuple):
+    """A forecast of the balanced accuracy, and its 90% interval."""
+
+    accuracy: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Posterior:
+    sites: Sites
+    spectrum: Spectrum
+    groups: Codes  # for each site in the model, its column in `signals`
+    signals: Signals
+    shapes: ScoreShapes
+    misfits: Array  # (N,), standard normal
+
+    @property
+    def chance_of_no_signal(self) -> float:
+        return float(np.mean(~self.signals.target.any(axis=1)))
+
+    def outlook(self, rows: Codes) -> Outlook:
+        accuracies = self.accuracies(rows)
+        low, high = np.quantile(accuracies, _INTERVAL).tolist()
+        mean = 0.5 if self.chance_of_no_signal > _SURELY_NOISE else float(accuracies.mean())
+        return Outlook(mean, min(low, mean), max(high, mean))
+
+    def accuracies(self, rows: Codes) -> Array:
+        """For each draw, the mean balanced accuracy of studies with these rows at each site."""
+        sites = self.sites
+        counts = sites.taking_part(rows)
+        precisions = np.bincount(self.groups, sites.precisions(counts)[sites.in_model]).astype(
+            float
+        )
+        dof = np.maximum(counts.sum(axis=1) - 2, 0).sum()
+        found = separations(self.signals, self.spectrum, precisions, dof)
+
+        growth = (np.array([rows[-1], rows.sum()]) + 1) / (sites.rows[-1] + 1, sites.rows.sum() + 1)
+        misfit = _MISFIT + _MISFIT_PER_LOG_GROWTH * np.abs(np.log(growth)).max()
+        found *= np.exp(misfit * self.misfits) / np.sqrt(1 + sites.midpoint_variance(rows))
+        return np.where(found > 0, self.shapes.accuracies(found), 0.5)
+
+
+def fit_posterior(study: Study, sites: Sites) -> Posterior:
+    domains, rng = study.domains, np.random.default_rng(_SEED)
+    sample = sample_spectrum(domains)
+    path = ridge_path(domains, sample.ridges())
+    spectrum = population_spectrum(sample, path.ridges, pooled_traces(path, domains))
+
+    groups, weights = _grouped(sites.precisions(sites.counts)[sites.in_model[:-1]])
+    bands = measure_bands(path, domains, spectrum).merged(weights)
+    signals = draw_signals(bands, spectrum, np.square(weights).sum(axis=1), rng)
+    shapes = draw_shapes(study, path, DRAWS, rng)
+    return Posterior(sites, spectrum, groups, signals, shapes, rng.standard_normal(DRAWS))
+
+
+def _grouped(sources: Array) -> tuple[Codes, Array]:
+    """From the sources' precisions, each site's group and each group's weights for the sites."""
+    count = min(len(sources), _MOST_GROUPS)
+    ranks = sources.argsort(kind="stable").argsort()
+    groups = np.append(ranks * count // max(len(sources), 1), count)
+    weights = (groups == np.arange(count + 1)[:, None]) * np.append(sources, 1)
+    return groups, weights / weights.sum(axis=1, keepdims=True)
