@@ -17,9 +17,10 @@ from .spectrum import Spectrum, population_spectrum, sample_spectrum
 
 _MOST_GROUPS = 10
 """More sources than this are modelled in groups of similar size, which bounds the work."""
-_MISFIT, _MISFIT_PER_LOG_GROWTH = 0.02, 0.025
-"""The relative error of a separation that comes from the model, and not from the pilot's size."""
-_INTERVAL = (0.08, 0.95)
+_MISFIT, _MISFIT_OF_ONE_ROW, _MISFIT_PER_LOG_GROWTH = 0.02, 0.4, 0.025
+"""The relative error that the model gives a separation. A small target hides how it departs from
+the model, and the error grows with the distance from the pilot's sizes."""
+_INTERVAL = (0.11, 0.95)
 """The posterior is too cautious at its lower end. In simulation, each of these misses about 5%."""
 _SURELY_NOISE = 0.7
 """Beyond this probability of no signal the forecast is chance, though its interval is not."""
@@ -64,7 +65,8 @@ class Posterior:
         found = separations(self.signals, self.spectrum, precisions, dof)
 
         growth = (np.array([rows[-1], rows.sum()]) + 1) / (sites.rows[-1] + 1, sites.rows.sum() + 1)
-        misfit = _MISFIT + _MISFIT_PER_LOG_GROWTH * np.abs(np.log(growth)).max()
+        misfit = _MISFIT + _MISFIT_OF_ONE_ROW / np.sqrt(max(sites.counts[-1].sum(), 20))
+        misfit += _MISFIT_PER_LOG_GROWTH * np.abs(np.log(growth)).max()
         found *= np.exp(misfit * self.misfits) / np.sqrt(1 + sites.midpoint_variance(rows))
         return np.where(found > 0, self.shapes.accuracies(found), 0.5)
 
