@@ -48,8 +48,14 @@ def test_the_interval_covers_simulated_studies():
 def test_noise_is_forecast_as_chance():
     results = [forecast(*pilot(seed, (200,), 60, 0), rows=800) for seed in range(5)]
     assert np.median([one.accuracy for one in results]) == 0.5
-    assert all(one.interval[0] == 0.5 < one.interval[1] for one in results[:3])
+    assert all(one.interval[0] == 0.5 < one.interval[1] for one in results)
     assert "shows no signal" in min(results, key=lambda one: one.accuracy).notes[-1]
+
+
+def test_a_pilot_that_says_nothing_does_not_rule_out_chance():
+    found = forecast(*pilot(rows=(12,), p=5000, size=0), rows=600)
+    assert found.interval[0] == 0.5
+    assert "no signal" in found.notes[-1]
 
 
 def test_the_interval_widens_far_beyond_the_pilot():

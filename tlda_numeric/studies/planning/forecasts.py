@@ -134,6 +134,8 @@ def forecast(
     notes = list(study.notes)
     if posterior.chance_of_no_signal > 0.5:
         notes.append("The pilot shows no signal, though it cannot rule out a faint one.")
+    elif posterior.may_be_noise:
+        notes.append("The pilot may hold no signal, so the forecast leans on what is usual.")
     return Forecast(posterior, sizes, notes)
 
 

@@ -22,8 +22,8 @@ _MISFIT, _MISFIT_OF_ONE_ROW, _MISFIT_PER_LOG_GROWTH = 0.02, 0.4, 0.025
 the model, and the error grows with the distance from the pilot's sizes."""
 _INTERVAL = (0.11, 0.95)
 """The posterior is too cautious at its lower end. In simulation, each of these misses about 5%."""
-_SURELY_NOISE = 0.7
-"""Beyond this probability of no signal the forecast is chance, though its interval is not."""
+_POSSIBLY_NOISE, _SURELY_NOISE = 0.05, 0.7
+"""Beyond these probabilities of no signal, the interval starts at chance, and the forecast too."""
 _SEED = 0
 
 
@@ -48,9 +48,15 @@ class Posterior:
     def chance_of_no_signal(self) -> float:
         return float(np.mean(~self.signals.target.any(axis=1)))
 
+    @property
+    def may_be_noise(self) -> bool:
+        """So it is for a pilot that says nothing, since the prior gives noise more than this."""
+        return self.chance_of_no_signal > _POSSIBLY_NOISE
+
     def outlook(self, rows: Codes) -> Outlook:
         accuracies = self.accuracies(rows)
         low, high = np.quantile(accuracies, _INTERVAL).tolist()
+        low = 0.5 if self.may_be_noise else low
         mean = 0.5 if self.chance_of_no_signal > _SURELY_NOISE else float(accuracies.mean())
         return Outlook(mean, min(low, mean), max(high, mean))
 

@@ -1,7 +1,7 @@
 """Draws from a posterior whose prior is standard normal, by sequential Monte Carlo.
 
 The likelihood is switched on in steps. After each, the draws are resampled, and then moved by
-Crank-Nicolson steps about the normal distribution that fits them (Cotter et al., 2013).
+Crank-Nicolson steps about the normal distribution that fits them.
 """
 
 from collections.abc import Callable
@@ -31,10 +31,8 @@ def posterior_draws(
         chosen = np.searchsorted(np.cumsum(softmax(step * logs))[:-1], places)
         draws, logs = draws[chosen], logs[chosen]
 
-        mean, root = (
-            draws.mean(axis=0),
-            np.linalg.cholesky(np.cov(draws.T) + 1e-9 * np.eye(shape[1])),
-        )
+        mean = draws.mean(axis=0)
+        root = np.linalg.cholesky(np.cov(draws.T) + 1e-9 * np.eye(shape[1]))
         white = np.linalg.solve(root, (draws - mean).T).T
         for _ in range(_MOVES):
             new_white = np.sqrt(1 - stride**2) * white + stride * rng.standard_normal(shape)

@@ -81,10 +81,8 @@ def _residuals(scores: TargetScores) -> tuple[Array, Array]:
 
 
 def _binned(residuals: Array) -> tuple[Array, Codes]:
-    bins, rows = np.unique(
-        np.round(residuals.clip(-_FARTHEST, _FARTHEST) / _BIN), return_counts=True
-    )
-    return _BIN * bins, rows
+    places = _BIN * np.round(residuals.clip(-_FARTHEST, _FARTHEST) / _BIN)
+    return np.unique(places, return_counts=True)
 
 
 def _jarque_bera(residuals: Array) -> float:

@@ -21,12 +21,17 @@ from .spectrum import Spectrum
 
 DRAWS = 1024
 _EXPONENT, _EXPONENT_SPREAD = 2.0, 1.2
+"""Of s. Real signals lie mostly where the features vary most."""
 _REFERENCE_RIDGE = 5.0
 """The size of a signal is the root of mu' (Sigma + this)^-1 mu, which a pilot can measure."""
 _SIZE, _SIZE_SPREAD, _SIZE_TAILS = 1.05, 0.35, 0.1
+"""Its median, and the spread of its logarithm. The heavy tails let a pilot show any size."""
 _SITE_SPREAD, _SITE_SPREAD_DOUBT = 0.22, 0.3
+"""The spread of the sites' log sizes, and the spread of that spread's logarithm."""
 _SHARED_LOGIT, _SHARED_SPREAD, _SHARED_SITE_SPREAD = 1.5, 1.2, 2.0
+"""The shared part of a site's squared size, as a logit that varies by study and by site."""
 _NO_SIGNAL, _USELESS_SOURCE, _USELESS_TARGET, _FLIPPED_SITE = 0.08, 0.12, 0.005, 0.03
+"""Prior probabilities."""
 _TEMPERING = 0.8
 """The power of the likelihood. Real rows mislead more often than the model's do."""
 _STUDY_NUMBERS, _SITE_NUMBERS = 6, 3
