@@ -56,7 +56,10 @@ class Posterior:
     def outlook(self, rows: Codes) -> Outlook:
         accuracies = self.accuracies(rows)
         low, high = np.quantile(accuracies, _INTERVAL).tolist()
-        low = 0.5 if self.may_be_noise else low
+        if self.may_be_noise:
+            # However likely noise is, the interval keeps the faint signals that would look like it.
+            faint = accuracies[accuracies > 0.5]
+            low, high = 0.5, max(high, float(np.median(faint)) if faint.size else 0.5)
         mean = 0.5 if self.chance_of_no_signal > _SURELY_NOISE else float(accuracies.mean())
         return Outlook(mean, min(low, mean), max(high, mean))
 
