@@ -50,7 +50,7 @@ class Posterior:
 
     @property
     def may_be_noise(self) -> bool:
-        """So it is for a pilot that says nothing, since the prior gives noise more than this."""
+        """It is true of a pilot that says nothing, since the prior alone makes it so."""
         return self.chance_of_no_signal > _POSSIBLY_NOISE
 
     def outlook(self, rows: Codes) -> Outlook:
@@ -67,9 +67,8 @@ class Posterior:
         """For each draw, the mean balanced accuracy of studies with these rows at each site."""
         sites = self.sites
         counts = sites.taking_part(rows)
-        precisions = np.bincount(self.groups, sites.precisions(counts)[sites.in_model]).astype(
-            float
-        )
+        by_site = sites.precisions(counts)[sites.in_model]
+        precisions = np.bincount(self.groups, by_site).astype(float)
         dof = np.maximum(counts.sum(axis=1) - 2, 0).sum()
         found = separations(self.signals, self.spectrum, precisions, dof)
 

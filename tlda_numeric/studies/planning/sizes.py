@@ -43,11 +43,8 @@ class Sites:
         for name, size in wanted.items():
             k = self._place(name)
             site, most = describe(self.names[k]), MOST_GROWTH * self.rows[k]
-            if (
-                isinstance(size, bool)
-                or not isinstance(size, Real)
-                or not (size >= 0 and size % 1 == 0)
-            ):
+            is_number = isinstance(size, Real) and not isinstance(size, bool)
+            if not (is_number and size >= 0 and size % 1 == 0):
                 raise ValueError(f"the rows of {site} must be a whole number from 0; got {size!r}")
             if size > most:
                 raise ValueError(
