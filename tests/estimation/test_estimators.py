@@ -26,6 +26,7 @@ from tlda_theory import (
     ridge_transfer,
     trace,
 )
+from tlda_theory.estimation.observables import IsFull
 from tlda_theory.interface import Member, all_nodes, forms
 
 BANDED = built_in("banded")  # domain 2 has more features than rows
@@ -38,8 +39,9 @@ BOTH, WIDE = (S[1] + 2 * S[2]).pinv(), S[2].pinv() @ mu_hat[2]
 
 def assert_estimates(form, scenario, values=None):
     found = estimator(form)
-    for node in all_nodes(found):
-        assert type(node) is not forms.Limit or node.args[0].has(forms.PseudoInverse)
+    ranks = {x: x.in_a_sample for x in all_nodes(found) if isinstance(x, IsFull)}
+    for node in all_nodes(found.xreplace(ranks)):
+        assert not isinstance(node, forms.Limit)
         assert not isinstance(node, forms.Leaf) or node.name in ("S", "I", "mu_hat", "mean_hat")
         assert not isinstance(node, Member) or node.head in ("w", "gamma", "gamma_pos", "gamma_neg")
     limits = (np.array(limit_value(x, scenario, values), float) for x in (found, form))

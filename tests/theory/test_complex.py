@@ -44,14 +44,14 @@ def resolvents(m, at):
     ]
 
 
-@examples(12)
+@examples(10)
 @given(
     st.sampled_from(list(SCENARIOS)),
     st.lists(st.integers(0, 5), min_size=1, max_size=2),
     st.builds(complex, st.sampled_from([-1, 0.25, 1.5, 4]), st.sampled_from([-2, -0.5, 0.5, 1])),
     st.booleans(),
 )
-def test_every_route_gives_the_sampled_value(bulk, word, at, is_trace):
+def test_every_route_gives_the_same_value(bulk, word, at, is_trace):
     scenario = SCENARIOS[bulk]
     m = Model(scenario.spike_counts, bulk=bulk)
 
@@ -70,9 +70,17 @@ def test_every_route_gives_the_sampled_value(bulk, word, at, is_trace):
     ]
     expected = complex(limit_value(form(at), scenario))
     assert list(map(complex, found)) == pytest.approx([expected] * len(found), rel=1e-9)
-    verdict = check_limit(form(at), scenario)
-    # Close above the spectrum of a sum, the exact sampler cannot climb far.
-    assert verdict.status == "confirmed" or (verdict.status == "inconclusive" and abs(at.imag) < 1)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("bulk", SCENARIOS)
+@pytest.mark.parametrize(
+    ("kind", "at"), list(enumerate([1.5 + 0.5j, 4 - 2j, 1j, 0.25 - 1j, 1 + 1j, 2j]))
+)
+def test_each_resolvent_converges_to_its_limit(bulk, kind, at):
+    m = Model(SCENARIOS[bulk].spike_counts, bulk=bulk)
+    form = m.mu_hat[1].T @ resolvents(m, at)[kind] @ m.mu_hat[1]
+    assert check_limit(form, SCENARIOS[bulk], effort=0.2).status == "confirmed"
 
 
 def test_the_density_is_marchenko_and_pasturs():

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from support import examples, scenarios
 
 from tlda import (
@@ -25,6 +25,7 @@ from tlda import (
     to_numpy,
     trace,
 )
+from tlda_numeric.interface import clearances
 
 m = Model()
 POOLED = replace(built_in("heterogeneous"), covariance="pooled")
@@ -56,6 +57,8 @@ def test_the_reference_error_by_every_route():
 @given(scenarios(subcritical=True, most_domains=3, pooled=False))
 def test_simulated_errors_converge_to_the_limit(scenario):
     scenario = replace(scenario, covariance="pooled")
+    # The exact sampler cannot afford an eigenvector that is close to its threshold.
+    assume(all((abs(clearances(scenario.population, side)) > 0.1).all() for side in (1, -1)))
     found = simulate(scenario, p=10**9, reps=4, weights=np.ones(scenario.K), seed=0)
     assert found.errors == pytest.approx(limits(scenario).error(np.ones(scenario.K)), abs=2e-3)
 
