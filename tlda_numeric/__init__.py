@@ -24,6 +24,11 @@ if TYPE_CHECKING:
     from .simulation.training import Simulation as Simulation
     from .simulation.training import simulate as simulate
     from .studies.evaluation.protocol import evaluate as evaluate
+    from .studies.planning.curves import Reach as Reach
+    from .studies.planning.forecasts import Forecast as Forecast
+    from .studies.planning.forecasts import forecast as forecast
+    from .studies.planning.from_table import plan as plan
+    from .studies.planning.plot import plot_learning_curves as plot_learning_curves
     from .studies.prediction.new_rows import Prediction as Prediction
     from .studies.prediction.new_rows import predict as predict
     from .studies.tables.encoder import TableEncoder as TableEncoder

@@ -54,6 +54,7 @@ if TYPE_CHECKING:
     from .simulation.error_table import QUANTILES, error_table
     from .studies.csv_output import csv_text
     from .studies.evaluation.layout import latex_tables, screen_tables
+    from .studies.planning.forecasts import checked_goal
 else:
     from tlda_numeric.exports import load_on_first_use
 

@@ -1,4 +1,5 @@
 """What a user does with a table of real data. The classifiers themselves are in `classifiers`.
 
-`tables` reads it, `evaluation` compares methods on it, and `prediction` classifies new rows.
+`tables` reads it, `evaluation` compares methods on it, `prediction` classifies new rows, and
+`planning` forecasts a larger study.
 """
