@@ -37,7 +37,7 @@ class Tridiagonal:
         return _checked(*lapack.dsterf(self._diagonal, self._off_diagonal))
 
     def eigenvectors(self, values: Array, largest: float) -> Array:
-        """Those of some eigenvalues in decreasing order, by inverse iteration."""
+        """By inverse iteration, for decreasing `values`. `largest` is the largest of all."""
         size = len(self._diagonal)
         if size == 1 or not len(values):
             return np.ones((len(values), size))
@@ -64,15 +64,16 @@ class Tridiagonal:
         """
         size, L = len(self._diagonal), len(ridges)
         n_cuts = size // (longest_piece + 1)
+        # Evenly spaced from -1 to `size`: the cuts, and the places just beyond both ends of T.
         ends = np.arange(n_cuts + 2) * (size + 1) // (n_cuts + 1) - 1
         basis = lapack.sorgqr(self._reflectors, self._tau, _room(size))[0].T
         vectors = np.zeros((size + L * n_cuts, size), np.float32)
         weights = np.zeros((L, len(vectors)))
         for before, after in pairwise(ends.tolist()):
             piece = slice(before + 1, after)
-            values, columns = eigh_tridiagonal(
-                self._diagonal[piece], self._off_diagonal[piece][: after - before - 2]
-            )
+            diagonal = self._diagonal[piece]
+            off_diagonal = self._off_diagonal[piece][: len(diagonal) - 1]
+            values, columns = eigh_tridiagonal(diagonal, off_diagonal)
             np.matmul(columns.T.astype(np.float32), basis[piece], out=vectors[piece])
             weights[:, piece] = 1 / (values + ridges[:, None])
         if n_cuts:

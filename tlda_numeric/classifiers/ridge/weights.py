@@ -93,7 +93,8 @@ def _unit(weights: Array, variance: Array) -> Array:
 def _entry_variances(path: RidgePath, domains: Domains) -> Array:
     """The sampling variance of each mu_hat_k' Q mu_hat_l, (L, K, K)."""
     noise, sampling = path.noise.sum(axis=-1), domains.sampling
-    pooled_trace = noise @ sampling**-2 / (1 / sampling).sum()
+    precision = 1 / sampling
+    pooled_trace = (noise / sampling) @ precision / precision.sum()
     relative = noise / pooled_trace[:, None]
     # Noise meets noise in every direction, even where a mean difference happens to vanish.
     own = np.maximum(np.linalg.diagonal(path.variance), 1e-12 * noise)
