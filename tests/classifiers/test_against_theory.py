@@ -74,9 +74,7 @@ def test_probabilities_are_calibrated_in_high_dimension(kind):
     assert np.mean(slopes) == pytest.approx(1, abs=0.1)
 
 
-@pytest.mark.parametrize(
-    "kind", [TLDAO, *(pytest.param(x, marks=pytest.mark.slow) for x in (TLDAE, TransferLDA))]
-)
+@pytest.mark.slow
 def test_imbalance_leaves_the_threshold_between_the_classes(kind):
     # The correction is a limit: at p = 150 about 4% of the bias is left, and at 600 none is seen.
     rng, offsets = np.random.default_rng(0), []

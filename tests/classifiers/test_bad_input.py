@@ -91,6 +91,7 @@ def test_a_feature_that_is_constant_in_each_class_is_used(kind, rows):
     assert kind("c").fit(X, y, site).score(X, y, sample_domain=site) == 1
 
 
+@pytest.mark.slow
 @settings(max_examples=300, deadline=None, derandomize=True)
 @given(st.data(), st.sampled_from([TLDAO, TLDAE, TransferLDA]), st.integers(1, 3))
 def test_tiny_tables_of_tied_values_fit_or_name_the_cause(data, kind, K):

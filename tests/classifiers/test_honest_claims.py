@@ -33,7 +33,7 @@ def accuracy(model, mu, centre=0.0):
         pytest.param("shuffled sources", 0.035, marks=pytest.mark.slow),
         pytest.param("the same, 100 + 900", 0.02, marks=pytest.mark.slow),
         pytest.param("yes/no features, 100 + 900", 0.02, marks=pytest.mark.slow),
-        ("Cauchy tails, classes far apart", 0.035),
+        pytest.param("Cauchy tails, classes far apart", 0.035, marks=pytest.mark.slow),
     ],
 )
 def test_the_interval_covers_the_true_accuracy(name, bias):
