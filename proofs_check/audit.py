@@ -1,10 +1,11 @@
 """One run of the ledger and the mutants: what `tlda check` does."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 from math import isfinite
+from operator import call
 from typing import Any
 
 from tlda_numeric import Scenario, limits
@@ -140,7 +141,7 @@ def audit(
         ids, mutate = [id_ for id_, claim in ledger.CLAIMS.items() if full or not claim.slow], True
     tables = [(kill_table, case, seed) for case in MUTATED_CASES if mutate]
     claims = [(decide, id_, Setting(scenario), seed) for id_ in ids]
-    results = run_tasks(_call, tables + claims, n_jobs, progress)
+    results = run_tasks(call, tables + claims, n_jobs, progress)
     kills = [kill for table in results[: len(tables)] for kill in table]
     return Audit(results[len(tables) :], kills, scenario, seed)
 
@@ -161,10 +162,6 @@ def _check_is_the_papers_model(scenario: Scenario) -> None:
             "are pooled. `check_limit` checks any form in it"
         )
     check_weights_are_determined(limits(scenario).A)
-
-
-def _call(function: Callable[..., Any], *arguments: Any) -> Any:
-    return function(*arguments)
 
 
 def _verdict(outcomes: list[Outcome]) -> str:

@@ -5,8 +5,6 @@ from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
-from scipy.optimize import differential_evolution, minimize
-from scipy.stats import qmc
 
 from tlda_numeric.interface import Array
 from tlda_theory import Refusal
@@ -105,6 +103,9 @@ def _within(cost: Callable[[Array], Array], ranges: list[Range]) -> Found:
 
 
 def _by_evolution(cost: Callable[[Array], Array], box: Array) -> Array:
+    from scipy.optimize import differential_evolution, minimize  # slow to load, and seldom needed
+    from scipy.stats import qmc
+
     start = box[:, 0] + qmc.Sobol(len(box), seed=0).random(_FIRST_LOOK) * (box[:, 1] - box[:, 0])
     costs = cost(start.T)
     if not np.isfinite(costs).any():

@@ -39,9 +39,10 @@ def check(
 
     check_destination(out, REPORT_FILES, [scenario] if scenario else [])
     names = [name for given in only or () for name in given.split(",")]
-    with workers(jobs, scheduler), progress_bar("Checking") as progress:
-        result = audit(own, names, full, seed, progress=progress)
-    write_report(result, out)
+    with workers(jobs, scheduler):
+        with progress_bar("Checking") as progress:
+            result = audit(own, names, full, seed, progress=progress)
+        write_report(result, out)
     if as_json:
         say(json.dumps(result.to_json(), indent=2))
     else:

@@ -15,14 +15,10 @@ import tlda_numeric
 from tlda_numeric import Band, Domain, Scenario
 from tlda_numeric.interface import (
     Array,
-    ChosenDirection,
     Codes,
     Draw,
     Mask,
     Need,
-    held_out_scores,
-    numbered_domains,
-    ridge_path,
 )
 from tlda_theory import Model
 
@@ -69,6 +65,14 @@ def _rows(draw: Draw) -> Iterator[tuple[Array, Mask, Codes]]:
 
 def _ridge_estimates(draw: Draw) -> Array:
     """For each replication: both signals, both variances, and the target's intercept."""
+    # These load scikit-learn, which the default check does without.
+    from tlda_numeric.interface import (
+        ChosenDirection,
+        held_out_scores,
+        numbered_domains,
+        ridge_path,
+    )
+
     estimates = []
     for rows in _rows(draw):
         domains = numbered_domains(*rows)
