@@ -11,6 +11,7 @@ from benchmarks.workloads import scenario
 from proofs_check import best_values, built_in, limit_value, long_sums, tuning
 from proofs_check.search import Range, least_of
 from tlda_numeric import Domain, Scenario
+from tlda_numeric.runtime.roots import kappa_roots
 from tlda_theory import Model, Refusal, heterogeneous, k, k2, limit, rho, ridge_transfer
 from tlda_theory.calculus.vectors import Combination
 from tlda_theory.expressions.named import name
@@ -101,3 +102,14 @@ def test_the_collector_runs_again_after_a_refusal():
     with pytest.raises(Refusal):
         limit(m.mu_bar.T @ (m.S[1] ** 2 + m.I).inv() @ m.mu_bar)
     assert gc.isenabled()
+
+
+@pytest.mark.parametrize("samples", [1, 2])
+def test_roots_that_start_from_their_neighbours_are_the_same(samples):
+    """The shifts run through the spectrum, where there is no root."""
+    rng, shifts = np.random.default_rng(samples), np.linspace(-12, 3, 70)[:, None]
+    columns = [x for _ in range(samples) for x in (rng.uniform(0.2, 1), rng.uniform(0.5, 1.5, 32))]
+    together = kappa_roots(1 / 32, shifts, 0, *columns)
+    apart = [kappa_roots(1 / 32, half, 0, *columns) for half in np.split(shifts, 2)]
+    assert 0 < np.isnan(together).mean() < 1
+    np.testing.assert_allclose(together, np.concatenate(apart), rtol=1e-12)

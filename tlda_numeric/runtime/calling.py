@@ -12,7 +12,8 @@ from .matrices import as_objects
 from .models import ModelOptions, misfit
 
 _BLOCK = 16_384  # points of a grid at a time, which keeps the intermediates in cache
-_BLOCK_ENTRIES = 1_000_000  # but fewer points if each has a long spectrum
+_CACHED_ENTRIES, _SMALLEST_BLOCK = 65_536, 128  # fewer points if each has a long spectrum
+_MOST_ENTRIES = 1_000_000  # and fewer still if memory asks for it
 _LETTERS_FOLLOW_FROM = ("gamma_pos", "gamma_neg", "gamma", "lam", "share", "level")
 _ALLOWED = {
     "complex": lambda x: True,
@@ -72,7 +73,8 @@ def evaluate(
     run = plainly if holds_i or kinds & {"c", "O"} else carefully
     longest = max([1, *(prod(np.shape(value)[1:]) for value in values.values())])
     longest *= max([1, *(x.flat[0].size for x in values.values() if _is_objects(x))])
-    step = max(1, min(_BLOCK, _BLOCK_ENTRIES // longest))
+    in_cache = max(_SMALLEST_BLOCK, min(_BLOCK, _CACHED_ENTRIES // longest))
+    step = max(1, min(in_cache, _MOST_ENTRIES // longest))
 
     def blocks(start: int, stop: int, step: int) -> Iterator[Any]:
         for first in range(start, stop, step):

@@ -15,6 +15,8 @@ from .arrays import solve
 
 _MOST_STEPS = 200
 _TOLERANCE = 1e-9  # of the last step: Newton's method then has all the digits of a float
+_MANY_BANDS = 32
+_STRIDE = 16  # with many bands, every so many points of a grid give the others their start
 _HOMOTOPY = 2.0 ** -np.arange(-2, 50)  # imaginary parts, as shares of the operator's size
 
 
@@ -50,11 +52,11 @@ def dense_kappa_roots(inverted: Callable[[Any], Any], *columns: Any) -> Any:
 def _band_traces(kappa: Any, share: Any, shift: Any, scales: Any) -> tuple[Any, ...]:
     """The means of M_k G, of M_k G M_l G and of M_k G shift G, for the scales M and resolvent G."""
     scale = np.stack(scales, axis=1)
-    resolvent = 1 / (shift + (kappa[:, :, None] * scale).sum(axis=1))
+    resolvent = 1 / sum((x[:, None] * own for x, own in zip(kappa.T, scales)), shift)
     weighted = scale * (share * resolvent)[:, None]
     squared = weighted * resolvent[:, None]
     across = np.einsum("nki,nli->nkl", squared, scale)
-    return weighted.sum(axis=2), across, (squared * shift[:, None]).sum(axis=2)
+    return weighted.sum(axis=2), across, np.einsum("nki,ni->nk", squared, shift)
 
 
 def _dense_traces(
@@ -115,7 +117,13 @@ def _find_kappa(
 
     far_above = 1e12 / (gammas[..., 0] * (share[:, None].real * np.abs(scales)).sum(axis=2))
     start = np.where(wide[:, :1] == 0, 1.0, far_above).astype(np.result_type(float, shift))
-    kappa = root_from(start, np.ones(len(shift), bool))
+    kappa, points = np.full_like(start, np.nan), np.arange(len(start))
+    if shift.shape[-1] >= _MANY_BANDS and len(start) > 4 * _STRIDE:
+        few = (points % _STRIDE == 0) | (points == points[-1])
+        between = (np.interp(points, points[few], x) for x in root_from(start[few], few).T)
+        kappa = root_from(np.stack(list(between), axis=1), points >= 0)
+    if (rest := np.isnan(kappa).any(axis=1)).any():
+        kappa[rest] = root_from(start[rest], rest)
 
     # Otherwise come down from far above the real axis, where kappa is near 1.
     is_indefinite = (scales > 0).any(axis=(1, 2)) & (scales < 0).any(axis=(1, 2))
@@ -208,9 +216,10 @@ def _on_grid(find: Callable[..., Any], step: Callable[..., Any], *given: Any) ->
     shape = broadcast[0].shape
     columns = [column.reshape(-1, shape[-1]) for column in broadcast]
     with np.errstate(all="ignore"):
-        # The grid's axis goes innermost in memory: the bands are too few for NumPy's loops.
+        # Few bands are too short for NumPy's loops, so then the grid goes innermost in memory.
+        laid_out = np.asfortranarray if shape[-1] < _MANY_BANDS else np.asarray
         kind = complex if any(map(np.iscomplexobj, columns)) else float
-        root = find(*(np.asfortranarray(column, kind) for column in columns))
+        root = find(*(laid_out(column, kind) for column in columns))
         if any(column.dtype == object for column in columns):
             exactly = np.frompyfunc(Decimal, 1, 1)
             root, columns = exactly(root), [exactly(column) for column in columns]
