@@ -21,9 +21,11 @@ from tlda_theory.interface import (
     Named,
     Scope,
     Unroller,
+    definitions,
     from_flint,
     is_matrix,
     is_random,
+    room_for,
     symbols_in,
     to_flint,
 )
@@ -43,6 +45,13 @@ class Places(NamedTuple):
 
     length: int
     indices: dict[sp.Basic, Any]
+
+    @staticmethod
+    def of(scopes: list[Scope]) -> "Places":
+        rows = list(map(dict, scopes))
+        if not all(n.is_Integer for row in rows for n in row.values()):
+            raise _NotPlain
+        return Places(len(rows), {i: np.array([int(row[i]) for row in rows]) for i in rows[0]})
 
     def __call__(self, chosen: Any) -> "Places":
         return Places(len(chosen), {index: x[chosen] for index, x in self.indices.items()})
@@ -75,13 +84,15 @@ class LongSums:
         last = self._single.value(node.limits[-1][2], scope)
         if not last.is_Integer or last.p ** len(node.limits) < _FEWEST_TERMS:
             return None
-        places = Places(1, {index: np.array([int(n)]) for index, n in scope})
-        try:
-            with flint.ctx.workprec(BITS):
-                found = from_flint(self._summed(node.function, node.limits, places)[0])
-        except (_NotPlain, ZeroDivisionError):
+        found = _in_sympy(lambda: self._summed(node.function, node.limits, Places.of([scope])))
+        return found[0] if found else None
+
+    def table(self, node: sp.Expr, scopes: list[Scope]) -> list[sp.Expr] | None:
+        """`node` in each of the scopes, with None as for `total`."""
+        if is_matrix(node) or is_random(node) or len(scopes) < _FEWEST_TERMS:
             return None
-        return found if found.is_finite else None
+        with room_for(*definitions(node)):
+            return _in_sympy(lambda: self._values(node, Places.of(scopes)))
 
     def _values(self, node: sp.Basic, places: Places) -> Any:
         if not places.length:
@@ -163,3 +174,12 @@ class LongSums:
         terms = self._summed(summand, limits[:-1], inner)
         totals[counts > 0] = np.add.reduceat(terms, starts[counts > 0])
         return totals
+
+
+def _in_sympy(compute: Callable[[], Any]) -> list[sp.Expr] | None:
+    try:
+        with flint.ctx.workprec(BITS):
+            found = list(map(from_flint, compute()))
+    except (_NotPlain, ZeroDivisionError):
+        return None
+    return None if any(x is sp.nan for x in found) else found

@@ -71,7 +71,7 @@ def _limit_of(form: Scalar | sp.MatrixBase, bound: "Binding") -> sp.Expr | sp.Ma
     if not lengths:
         return bound.limit(form)
     places = product(*(range(1, length + 1) for length in lengths.values()))
-    entries = [bound.limit(form, dict(zip(lengths, at))) for at in places]
+    entries = bound.limits(form, [dict(zip(lengths, at)) for at in places])
     rows, columns = (*lengths.values(), 1)[:2]
     return sp.ImmutableMatrix(rows, columns, entries)
 
@@ -133,6 +133,9 @@ class Binding(ExactValues):
             except Refusal:  # Sigma - sigma2 I has finite rank only while sigma2 is a symbol
                 value = self.unrolled(form, at)
             value = self.taken(value)
+        return self._checked(form, value)
+
+    def _checked(self, form: sp.Expr, value: sp.Expr) -> sp.Expr:
         approximate = value if value.is_Rational else value.evalf(20)
         is_complex = not approximate.is_Number and approximate.is_number and self._has_i(form)
         if not ((approximate.is_Number or is_complex) and approximate.is_finite):
@@ -142,6 +145,16 @@ class Binding(ExactValues):
             )
         in_floats = is_complex or (self._arrays and not value.is_Rational)
         return approximate.evalf(_FLOAT_DIGITS) if in_floats else value
+
+    def limits(self, form: sp.Expr, places: list[Indices]) -> list[sp.Expr]:
+        """`limit` at each of the places."""
+        self.check_fit(form)
+        chosen = self._chosen(form)
+        scopes = [frozenset((i, sp.S(n)) for i, n in (chosen | at).items()) for at in places]
+        found = self._long_sums.table(form, scopes)
+        if found is None:
+            return [self.limit(form, at) for at in places]
+        return [self._checked(form, value) for value in found]
 
     def _has_i(self, form: sp.Expr) -> bool:
         return sp.I in all_nodes(form, *(self.given[key] for key in self.given))
@@ -181,6 +194,9 @@ class Binding(ExactValues):
     def _value(self, node: sp.Basic, scope: Scope) -> Any:
         total = self._long_sums.total(node, scope) if isinstance(node, sp.Sum) else None
         return super()._value(node, scope) if total is None else total
+
+    def values(self, node: sp.Basic, scopes: list[Scope]) -> list[Any]:
+        return self._long_sums.table(node, scopes) or super().values(node, scopes)
 
     def _entries(self, entry: Member, at: Iterable[Any]) -> Any:
         """Only R has so many entries that it pays to find them together."""

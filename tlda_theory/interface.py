@@ -38,7 +38,15 @@ from .results.plug_in import pair_average
 from .codegen.function import Kernel
 from .codegen.linking import runtime_namespace
 from .expressions.matrices import Bilinear
-from .expressions.named import Definition, Named, all_nodes, definitions, name, transformed
+from .expressions.named import (
+    Definition,
+    Named,
+    all_nodes,
+    definitions,
+    name,
+    room_for,
+    transformed,
+)
 from .expressions.roots import Root
 from .expressions.tree import is_random, nodes, parts, rebuilt, symbols_in
 

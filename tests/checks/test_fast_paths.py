@@ -12,9 +12,19 @@ from proofs_check import best_values, built_in, limit_value, long_sums, tuning
 from proofs_check.search import Range, least_of
 from tlda_numeric import Domain, Scenario
 from tlda_numeric.runtime.roots import kappa_roots
-from tlda_theory import Model, Refusal, heterogeneous, k, k2, limit, rho, ridge_transfer
+from tlda_theory import (
+    Model,
+    Refusal,
+    heterogeneous,
+    homogeneous,
+    k,
+    k2,
+    limit,
+    rho,
+    ridge_transfer,
+)
 from tlda_theory.calculus.vectors import Combination
-from tlda_theory.expressions.named import name
+from tlda_theory.expressions.named import definitions, name
 from tlda_theory.expressions.numbers import solved_in_numbers
 from tlda_theory.expressions.tree import product_of, sum_of
 
@@ -37,14 +47,19 @@ def test_products_and_sums_are_sympys_own():
 
 @pytest.mark.parametrize("s", [built_in("heterogeneous"), built_in("homogeneous"), scenario(2, 2)])
 def test_a_sum_at_once_is_the_sum_term_by_term(s, monkeypatch):
-    form = heterogeneous.variance if not s.pooled else m.sum(lambda k: m.w[k] / m.tau[k])
-    values = {m.w: range(s.K)}
-    slow = limit_value(form, s, values)
+    rule, values = homogeneous if s.pooled else heterogeneous, {m.w: range(s.K)}
+    unscaled = next(x for x in definitions(rule.weights) if x.name == "x").entry
+
+    def numbers():
+        tables = (limit_value(table, s) for table in (rule.A, unscaled))
+        return [limit_value(rule.variance, s, values), *(x for table in tables for x in table)]
+
+    slow = numbers()
     monkeypatch.setattr(long_sums, "_FEWEST_TERMS", 2)
     monkeypatch.setattr(long_sums, "_MOST_TERMS", 5)
-    fast = limit_value(form, s, values)
-    assert fast.is_Rational == slow.is_Rational
-    assert abs(fast - slow) <= (0 if slow.is_Rational else 1e-45 * slow)
+    for fast, expected in zip(numbers(), slow, strict=True):
+        assert fast.is_Rational == expected.is_Rational
+        assert abs(fast - expected) <= (0 if fast.is_Rational else 1e-45 * abs(expected))
 
 
 def test_a_long_sum_that_divides_by_zero_is_refused():

@@ -51,6 +51,9 @@ class Unroller:
             self._known[key] = self._value(node, scope)
         return self._known[key]
 
+    def values(self, node: sp.Basic, scopes: list[Scope]) -> list[Any]:
+        return [self.value(node, scope) for scope in scopes]
+
     def _value(self, node: sp.Basic, scope: Scope) -> Any:
         if node.is_Mul:
             return self._product(node, scope)
@@ -178,9 +181,14 @@ class Unroller:
         key = (system, frozenset(pair for pair in scope if pair[0] in symbols_in(system)))
         if key not in self._known:
             if over_domains:
-                count = self.value(over_domains[0], scope)
-                matrix, vector = node.system(count)
-            self._known[key] = self.solve(*(self.value(side, scope) for side in (matrix, vector)))
+                count, row, column = self.value(over_domains[0], scope), *node.variables
+                rows = self._scopes(row, 1, count, scope)
+                cells = [cell for x in rows for cell in self._scopes(column, 1, count, x)]
+                matrix = sp.ImmutableMatrix(count, count, self.values(matrix, cells))
+                vector = sp.ImmutableMatrix(self.values(vector, rows))
+            else:
+                matrix, vector = self.value(matrix, scope), self.value(vector, scope)
+            self._known[key] = self.solve(matrix, vector)
         return self._known[key][self.value(position, scope) - 1]
 
 
