@@ -43,9 +43,9 @@ def error_after(tasks, bulk="white"):
     return (fit - m.mu[1]).T @ (fit - m.mu[1])
 """
 PLUG_IN = """
-m = Model((1, 1))
-error = instantiate(heterogeneous.error_form(), (1, 1))
-weights = {m.w[i]: instantiate(heterogeneous.plug_in.weights, (1, 1), {k: i}) for i in (1, 2)}
+m = Model((2, 2))
+error = instantiate(heterogeneous.error_form(), (2, 2))
+weights = {m.w[i]: instantiate(heterogeneous.plug_in.weights, (2, 2), {k: i}) for i in (1, 2)}
 """
 RIDGES = """
 m = Model((0,), bulk="general")

@@ -16,6 +16,7 @@ from .expressions.conditions import for_all
 from .expressions.families import Member
 from .expressions.indices import N_SPIKES, Index, Label, ModelSymbol, ScalarParameter
 from .expressions.matrices import is_matrix
+from .expressions.named import room_for
 from .expressions.numbers import BITS, DIGITS, from_flint, to_flint
 from .model import parameters
 from .model.definition import Scalars
@@ -44,7 +45,6 @@ from .expressions.named import (
     all_nodes,
     definitions,
     name,
-    room_for,
     transformed,
 )
 from .expressions.roots import Root

@@ -178,8 +178,12 @@ class Calculus(Workspace):
                 if product.spread:
                     spread.append(self.times(product.spread, coefficient).summed(bound))
                 if product.based:
-                    based.append(self.times(product.based, _in_base(coefficient)).summed(bound))
-            row = self.times(_in_base(weight), Terms.add(based))
+                    based.append(
+                        self.times(product.based, self._in_base(coefficient)).summed(bound)
+                    )
+            if not (spread or based):
+                continue
+            row = self.times(self._in_base(weight), Terms.add(based))
             if spread:
                 row += geometry.over_bands(self.layout, self.times(weight, Terms.add(spread)))
             total.append(row.summed(left_bound))
@@ -189,6 +193,10 @@ class Calculus(Workspace):
         if (x, y) not in self._products:
             self._products[x, y] = word_limit(self, x, y)
         return self._products[x, y]
+
+    def _in_base(self, coefficient: Terms) -> Terms:
+        has_bands = self.layout.bulk == "general"
+        return coefficient.renamed({band: BASE_BAND}) if has_bands else coefficient
 
     def _inverse(self, form: Form) -> Action:
         if form not in self._inverses:
@@ -205,10 +213,6 @@ class Calculus(Workspace):
 @lru_cache(maxsize=1 << 12)
 def _expansion(form: Form) -> Form | None:
     return form.expansion()
-
-
-def _in_base(coefficient: Terms) -> Terms:
-    return coefficient.renamed({band: BASE_BAND})
 
 
 def _is_linear(expr: sp.Basic) -> bool:

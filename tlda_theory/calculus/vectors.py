@@ -59,15 +59,16 @@ class Part(NamedTuple):
 class Combination:
     """A sum of parts. Indices that a direction is summed over get fixed names, so parts merge."""
 
-    __slots__ = ("parts",)
+    __slots__ = ("_listed", "parts")
 
     def __init__(self, parts: Iterable[Part] = ()) -> None:
         merged: defaultdict[tuple[Limits, Direction], list[Terms]] = defaultdict(list)
         for part in parts:
             bound, direction, coefficient = _closed(part) if part.bound else part
             merged[bound, direction].append(coefficient)
-        totals = ((key, Terms.add(all_) if all_[1:] else all_[0]) for key, all_ in merged.items())
+        totals = ((key, Terms.add(all_)) for key, all_ in merged.items())
         self.parts = {key: coefficient for key, coefficient in totals if coefficient}
+        self._listed = [Part(*key, coefficient) for key, coefficient in self.parts.items()]
 
     @staticmethod
     def of(leaf: Leaf, coefficient: Terms = ONE) -> "Combination":
@@ -78,14 +79,17 @@ class Combination:
         return Combination(part for combination in combinations for part in combination)
 
     def __iter__(self) -> Iterator[Part]:
-        return (Part(*key, coefficient) for key, coefficient in self.parts.items())
+        return iter(self._listed)
 
     def __bool__(self) -> bool:
         return bool(self.parts)
 
     def opened(self) -> list[Part]:
         """The parts with fresh bound indices, safe to multiply with those of another vector."""
-        return [part.relabelled([type(i).fresh() for i, _ in part.bound]) for part in self]
+        return [
+            part.relabelled([type(i).fresh() for i, _ in part.bound]) if part.bound else part
+            for part in self
+        ]
 
     def coefficient(self, leaf: Leaf) -> Terms:
         return self.parts.get(((), Direction(leaf)), ZERO)

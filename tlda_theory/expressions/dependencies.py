@@ -94,7 +94,10 @@ def _covering(node: sp.Basic, bound: frozenset[sp.Basic]) -> frozenset[sp.Basic]
     """The dependencies that cover the leaves of `node`."""
     if _is_leaf(node):
         return frozenset((_generalised(node, bound & symbols_in(node))[0],))
-    return frozenset().union(*(_covering(part, bound) for part in node.args))
+    # The entries of a large linear system's solution all list the same, which is covered already.
+    is_name = hasattr(node, "split_arguments") and not bound
+    fixed, others = node.split_arguments() if is_name else (frozenset(), node.args)
+    return fixed.union(*(_covering(part, bound) for part in others))
 
 
 @lru_cache(maxsize=1 << 10)

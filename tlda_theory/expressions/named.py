@@ -106,14 +106,19 @@ class Definition(sp.Atom):
 
     def dependencies_at(self, indices: Indices) -> Dependencies:
         at, found = dict(zip(self.indices, indices)), list(self.depends_on)
-        for position in self._indexed_dependencies:
+        for position in self.indexed_dependencies:
             found[position] = rename(found[position], at)
         return tuple(found)
 
     @cached_property
-    def _indexed_dependencies(self) -> list[int]:
+    def indexed_dependencies(self) -> list[int]:
         own, listed = set(self.indices), enumerate(self.depends_on if self.indices else ())
         return [position for position, part in listed if own & symbols_in(part)]
+
+    @cached_property
+    def fixed_dependencies(self) -> frozenset[sp.Basic]:
+        """Those that all its entries have."""
+        return frozenset(self.depends_on) - {self.depends_on[n] for n in self.indexed_dependencies}
 
     def body_at(self, indices: Indices) -> sp.Expr:
         return rename(self.body, dict(zip(self.indices, indices)))
@@ -194,12 +199,19 @@ class Named(StandIn):
     def at(self, *indices: sp.Expr) -> sp.Expr:
         return self.definition(*indices)
 
+    def split_arguments(self) -> tuple[frozenset[sp.Basic], Indices]:
+        """The dependencies that all entries have; and this entry's indices and other ones."""
+        first = 1 + len(self.definition.indices)
+        own = (self.args[first + n] for n in self.definition.indexed_dependencies)
+        return self.definition.fixed_dependencies, (*self.indices, *own)
+
     def _hashable_content(self) -> tuple[Any, ...]:
         return self.args[: 1 + len(self.definition.indices)]
 
     @cached_property
     def _free(self) -> frozenset[sp.Basic]:
-        return frozenset().union(*(argument.free_symbols for argument in self.args[1:]))
+        fixed, own = self.split_arguments()
+        return _free_in(fixed) | _free_in(frozenset(own))
 
     @property
     def free_symbols(self) -> set[sp.Basic]:
@@ -215,7 +227,7 @@ class Named(StandIn):
     def as_numer_denom(self) -> tuple[sp.Expr, sp.Expr]:
         """`solve`, `cancel` and `simplify` begin here. A very long body would only stall them."""
         is_short = self.definition.written_size <= _LONGEST_FRACTION
-        return self.body.as_numer_denom() if is_short else (self, sp.S.One)
+        return _as_fraction(self) if is_short else (self, sp.S.One)
 
     def _eval_derivative(self, symbol: sp.Basic) -> sp.Expr:
         with room_for(self.definition):
@@ -279,6 +291,16 @@ def _changed(definition: Definition, indices: Indices, found: Dependencies) -> s
 @lru_cache(maxsize=1 << 14)
 def _done(entry: Named, hints: tuple[tuple[str, Any], ...]) -> sp.Expr:
     return entry.body.doit(**dict(hints))
+
+
+@lru_cache(maxsize=1 << 10)
+def _free_in(arguments: frozenset[sp.Basic]) -> frozenset[sp.Basic]:
+    return frozenset().union(*(argument.free_symbols for argument in arguments))
+
+
+@lru_cache(maxsize=1 << 14)
+def _as_fraction(entry: Named) -> tuple[sp.Expr, sp.Expr]:
+    return entry.body.as_numer_denom()
 
 
 @lru_cache(maxsize=1 << 14)

@@ -24,6 +24,7 @@ from .sources import Source
 from .statistics import Statistic
 
 _LONGEST_FACTORED = 40  # terms; factoring more is slow
+_MOST_SOURCES_APART = 8
 
 
 @lru_cache(maxsize=1 << 16)
@@ -95,8 +96,13 @@ class Expansion:
 
     def unbundled(self, noise: Combination) -> Combination:
         """A noise of `outermost`, in the basic sources."""
-        scaled = (self._noise_of(x.direction.leaf).mapped(x.coefficient.__mul__) for x in noise)
-        return Combination.add(scaled)
+
+        def opened(part: Part) -> Combination:
+            if not isinstance(source := part.direction.leaf, Bundle):
+                return Combination([part])
+            return self.unbundled(self._noise_of(source)).mapped(part.coefficient.__mul__)
+
+        return Combination.add(map(opened, noise))
 
     def _noise_of(self, bundle: Source) -> Combination:
         return self._short(bundle.args[0]).noise
@@ -121,13 +127,20 @@ class Expansion:
             limits = tuple((index, last) for index, _, last in reversed(expr.limits))
             return self(expr.function).summed(limits)
         if isinstance(expr, Solve):
-            return self._solved(*expr.args[:2])[expr.args[2] - 1]
+            return self._as_one_source(expr, self._solved(*expr.args[:2])[expr.args[2] - 1])
         if isinstance(expr, Implicit | sp.Sum):
             raise Refusal(
                 "second_order needs the size of every linear system and partial sum. Give the "
                 "model its spike counts, or use instantiate(form, spikes)"
             )
-        return self._function(expr, self)
+        return self._as_one_source(expr, self._function(expr, self))
+
+    def _as_one_source(self, expr: sp.Expr, jet: Jet) -> Jet:
+        """A weight that was estimated depends on all sources, and so would each product with it."""
+        if self.space.layout.spikes is None or len(jet.noise.parts) <= _MOST_SOURCES_APART:
+            return jet
+        self._shortened[expr] = shortened(jet)
+        return self._bundled(expr)
 
     def _named(self, definition: Definition, indices: tuple[sp.Expr, ...]) -> Jet:
         if isinstance(definition.body, Solve):
@@ -214,16 +227,21 @@ class Expansion:
         return self._rows[noise]
 
     def _row(self, groups: dict[Hashable, list[Part]], source: Source) -> Terms:
+        linked = groups if isinstance(source, Bundle) else (source.group(), Bundle)
         row = Terms.add(
             (self._between(source, other) * coefficient).summed(bound)
-            for bound, (other, _), coefficient in groups.get(source.group(), ())
+            for group in linked
+            for bound, (other, _), coefficient in groups.get(group, ())
         )
         return _named_if_long(row, most=2)
 
     def _between(self, source: Source, other: Source) -> Terms:
         if (source, other) not in self._covariances:
-            if isinstance(source, Bundle):
+            if isinstance(source, Bundle) and isinstance(other, Bundle):
                 found = _named_if_long(self.covariance(*map(self._noise_of, (source, other))))
+            elif isinstance(source, Bundle) or isinstance(other, Bundle):
+                bundle, basic = (source, other) if isinstance(source, Bundle) else (other, source)
+                found = self._covariance_with(self._noise_of(bundle))(basic)
             else:
                 found = source.covariance(other, self.space)
             self._covariances[source, other] = self._covariances[other, source] = found

@@ -30,11 +30,13 @@ beta = spike.theta * _stieltjes
 """The limit of tr B(l) / nu."""
 
 
-def _in_l(expr: sp.Expr, variable: sp.Symbol = zeta, times: int = 1) -> sp.Expr:
+@cache
+def _in_l(expr: sp.Expr, variable: sp.Symbol, times: int) -> sp.Expr:
     """A derivative in l = theta(variable)."""
-    for _ in range(times):
-        expr = factored(expr.diff(variable) / spike.theta.subs(zeta, variable).diff(variable))
-    return expr
+    if not times:
+        return expr
+    slope = spike.theta.diff(zeta).xreplace({zeta: variable})
+    return factored(_in_l(expr, variable, times - 1).diff(variable) / slope)
 
 
 def _factored(expr: sp.Expr) -> sp.Expr:
@@ -97,7 +99,7 @@ class SpikeExpansion(NamedTuple):
 @cache
 def expansion() -> SpikeExpansion:
     def at_pole(expr: sp.Expr) -> sp.Expr:
-        return expr.subs({zeta: spike.pole, zeta2: spike.pole})
+        return expr.xreplace({zeta: spike.pole, zeta2: spike.pole})
 
     def moment(first: int, second: int) -> sp.Expr:
         """The covariance of two derivatives of e(l)."""
@@ -105,7 +107,7 @@ def expansion() -> SpikeExpansion:
 
     # With F(l) = l - t beta(l), the outlier solves F = e + w, and 1 / A = F' - e' - w'. F' is 1/a.
     a = spike.a_j
-    F2, F3 = (at_pole(_in_l(-_t * beta, times=times)) for times in (2, 3))
+    F2, F3 = (at_pole(_in_l(-_t * beta, zeta, times)) for times in (2, 3))
     outlier_variance = a**2 * moment(0, 0)
     with_slope = a * moment(0, 1)  # of the outlier with e'
     ratio_covariance = a * (F2 * outlier_variance - with_slope)
@@ -114,7 +116,9 @@ def expansion() -> SpikeExpansion:
     def biases(w: sp.Expr, noise: int) -> tuple[sp.Expr, sp.Expr]:
         outlier = a * (at_pole(w) + noise * (with_slope - F2 * outlier_variance / 2))
         curvature = noise * (F3 * outlier_variance / 2 - a * moment(0, 2))
-        return _factored(outlier), _factored(a * (F2 * outlier + curvature - at_pole(_in_l(w))))
+        return _factored(outlier), _factored(
+            a * (F2 * outlier + curvature - at_pole(_in_l(w, zeta, 1)))
+        )
 
     own, other = biases(bulk_mean(), noise=1), biases(repulsion(), noise=0)
     first, mixed, second = map(_factored, (outlier_variance, ratio_covariance, ratio_variance))

@@ -66,7 +66,7 @@ def _is_domain(index: sp.Expr) -> bool:
 
 
 def is_delta(factor: sp.Basic) -> bool:
-    return isinstance(factor, TrustedDelta | sp.KroneckerDelta)
+    return isinstance(factor, (TrustedDelta, sp.KroneckerDelta))
 
 
 def normal(bound: Limits, powers: Iterable[tuple[sp.Expr, int]]) -> Monomial | None:
@@ -93,7 +93,16 @@ def times(left: Monomial, right: Monomial) -> Monomial | None:
         return left
     if left.bound or right.bound:
         return _times_under_sums(left, right)
+    if _is_free_of_deltas(left) and _is_free_of_deltas(right):
+        factors = left.factors | right.factors
+        if len(dict(factors)) == len(left.factors) + len(right.factors):
+            return Monomial((), factors)
     return normal((), chain(left.factors, right.factors))
+
+
+@lru_cache(maxsize=1 << 16)
+def _is_free_of_deltas(monomial: Monomial) -> bool:
+    return not any(is_delta(factor) for factor, _ in monomial.factors)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -64,7 +64,10 @@ class Terms:
 
     @staticmethod
     def add(parts: "Iterable[Terms]") -> "Terms":
-        return Terms(chain.from_iterable(part.items.items() for part in parts))
+        listed = list(parts)
+        if len(listed) == 1:
+            return listed[0]
+        return Terms(chain.from_iterable(part.items.items() for part in listed))
 
     def __len__(self) -> int:
         return len(self.items)
