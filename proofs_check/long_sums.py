@@ -7,7 +7,7 @@ indices that it has. Fractions stay exact, and decimals keep their digits.
 
 from collections.abc import Callable, Iterator
 from functools import reduce
-from operator import add, mul
+from operator import add, attrgetter, mul
 from typing import Any, NamedTuple
 
 import flint
@@ -25,6 +25,7 @@ from tlda_theory.interface import (
     from_flint,
     is_matrix,
     is_random,
+    nodes,
     room_for,
     symbols_in,
     to_flint,
@@ -32,12 +33,12 @@ from tlda_theory.interface import (
 
 _FEWEST_TERMS = 64  # for fewer, arrays save no time
 _MOST_TERMS = 1 << 18  # in memory at once
-_MOST_EXACT_IRRATIONALS = 2
+_MOST_EXACT_ROOTS = 2
 _ZERO, _ONE = to_flint(sp.S.Zero), to_flint(sp.S.One)
 
 
 class _NotPlain(Exception):
-    """A term is no real number, so the sum must be taken term by term."""
+    """A term is no fraction or decimal, so the sum must be taken term by term."""
 
 
 class Places(NamedTuple):
@@ -58,7 +59,8 @@ class Places(NamedTuple):
 
     def distinct_for(self, node: sp.Basic) -> tuple["Places", Any]:
         """The places that differ in an index of `node`, and which of them each place equals."""
-        own = {i: self.indices[i] for i in sorted(symbols_in(node) & self.indices.keys(), key=hash)}
+        present = sorted(symbols_in(node) & self.indices.keys(), key=attrgetter("name"))
+        own = {index: self.indices[index] for index in present}
         codes, first = np.zeros(self.length, int), np.zeros(1, int)
         for x in own.values():
             codes = codes * (np.ptp(x) + 1) + x
@@ -71,14 +73,19 @@ class Places(NamedTuple):
 
 
 class LongSums:
-    """`single` gives one value at a time. `entries` may give many of a parameter, or else None."""
+    """`single` gives one value at a time. `entries` may give many of a parameter, or else None.
 
-    def __init__(self, single: Unroller, entries: Callable[[Member, Iterator[Any]], Any]) -> None:
-        self._single, self._entries = single, entries
+    With `rounding`, terms that hold many square roots between them are taken as decimals.
+    """
+
+    def __init__(
+        self, single: Unroller, entries: Callable[[Member, Iterator[Any]], Any], rounding: bool
+    ) -> None:
+        self._single, self._entries, self._rounding = single, entries, rounding
         self._known: dict[tuple[Any, ...], Any] = {}
 
     def total(self, node: sp.Sum, scope: Scope) -> sp.Expr | None:
-        """None if the sum is short, or has a term that is no finite real number."""
+        """None if the sum is short, or has a term that is no fraction or decimal."""
         if is_matrix(node) or is_random(node):
             return None
         last = self._single.value(node.limits[-1][2], scope)
@@ -129,7 +136,8 @@ class LongSums:
         found = [self._single.value(node, scope) for scope in places.scopes()]
         if not all(isinstance(x, sp.Expr) and x.is_number for x in found):
             raise _NotPlain
-        if len({x for x in found if not x.is_Number}) > _MOST_EXACT_IRRATIONALS:
+        roots = {x for x in nodes(*found) if x.is_Pow and not x.exp.is_Integer}
+        if self._rounding and len(roots) > _MOST_EXACT_ROOTS:
             found = [x if x.is_Number else x.evalf(DIGITS) for x in found]
         if not all(x.is_Rational or x.is_Float for x in found):
             raise _NotPlain

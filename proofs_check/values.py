@@ -89,7 +89,7 @@ class Binding(ExactValues):
         super().__init__(layout, sp.Integer(len(scenario.shares)))
         self.scenario, self.given = scenario, read_values(values, scenario.K)
         self._arrays: dict[str, Any] = {}
-        self._long_sums = LongSums(self, self._entries)
+        self._long_sums = LongSums(self, self._entries, rounding=True)
 
     def free_indices(self, expr: sp.Expr) -> list[sp.Symbol]:
         return [index for index in output_indices(expr) if self.is_free(index)]
@@ -151,7 +151,8 @@ class Binding(ExactValues):
         self.check_fit(form)
         chosen = self._chosen(form)
         scopes = [frozenset((i, sp.S(n)) for i, n in (chosen | at).items()) for at in places]
-        found = self._long_sums.table(form, scopes)
+        # Each entry may have few roots, and so an exact value, even if the table has many.
+        found = LongSums(self, self._entries, rounding=False).table(form, scopes)
         if found is None:
             return [self.limit(form, at) for at in places]
         return [self._checked(form, value) for value in found]
@@ -209,19 +210,19 @@ class Binding(ExactValues):
         if not (exists.all() and (spikes < counts[owners]).all()):
             return None  # one by one, they are refused with the reason
         starts = np.cumsum(counts) - counts
-        return self._alignments[starts[owner] + spike, starts[other_owner] + other]
+        first, second = starts[owners] + spikes
+        found = sum(along[first] * along[second] for along in self._directions.T)
+        is_same = np.where(spike == other, to_flint(sp.S.One), to_flint(sp.S.Zero))
+        return np.where(owner == other_owner, is_same, found)  # exactly, even from decimals
 
     @cached_property
-    def _alignments(self) -> Any:
-        """The inner products of all spikes' directions, which are orthonormal within a domain."""
-        domains = self.scenario.domains
-        rows = [direction for domain in domains for direction in domain.directions]
+    def _directions(self) -> Any:
+        """A row for each spike of each domain."""
+        rows = [direction for domain in self.scenario.domains for direction in domain.directions]
         vectors = np.full((len(rows), self.scenario.frame), to_flint(sp.S.Zero))
         for vector, row in zip(vectors, rows):
             vector[: len(row)] = [to_flint(exact(x)) for x in row]
-        owners = np.repeat(range(len(domains)), self.scenario.spike_counts)
-        within = np.where(np.eye(len(rows), dtype=bool), to_flint(sp.S.One), to_flint(sp.S.Zero))
-        return np.where(owners[:, None] == owners, within, vectors @ vectors.T)
+        return vectors
 
     def _chosen(self, expr: sp.Expr) -> Indices:
         keys = {index: self.given.key_for(index) for index in output_indices(expr)}

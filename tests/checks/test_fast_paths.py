@@ -62,9 +62,11 @@ def test_a_sum_at_once_is_the_sum_term_by_term(s, monkeypatch):
         assert abs(fast - expected) <= (0 if fast.is_Rational else 1e-45 * abs(expected))
 
 
-def test_a_long_sum_that_divides_by_zero_is_refused():
+def test_a_long_sum_stays_exact_or_is_refused():
     many = Scenario([1], [Domain(1, 1, n) for n in range(64)])
     assert limit_value(m.sum(lambda k: m.alpha2[k]), many) == 63 * 32
+    assert limit_value(m.sum(lambda k: sp.sqrt(2) * m.alpha2[k]), many) == 63 * 32 * sp.sqrt(2)
+    assert limit_value(sp.sqrt(m.alpha2[k]), many)[7] == sp.sqrt(7)
     with pytest.raises(Refusal, match="divides by zero"):
         limit_value(m.sum(lambda k: 1 / m.alpha2[k]), many)
 

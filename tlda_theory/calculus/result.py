@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from ..expressions.conditions import Condition, Provided, for_all, provided, unguarded
+from ..expressions.conditions import Condition, for_all, provided, unguarded
 from ..expressions.families import Member
 from ..expressions.named import Named, all_nodes, definitions, may_be_complex
 from ..expressions.roots import Root
@@ -88,7 +88,7 @@ def joint_limit(forms: sp.ImmutableMatrix) -> sp.ImmutableMatrix:
     if trail.regimes:
         return forms.applyfunc(lambda form: finished_limit(form, short=False))
     first, *others = value.flat()
-    guards = (_guard(x.kind, for_all(x.test, free=())) for x in trail.conditions)
+    guards = (_guard(x, ()) for x in trail.conditions)
     return sp.ImmutableMatrix([provided(first, guards), *others])
 
 
@@ -102,16 +102,16 @@ def finished(
         return long
     # A denominator may cancel, so `shorten` gets those conditions too, and drops what it can.
     free = free_indices(form)
-    guards = (_guard(x.kind, for_all(x.test, free)) for x in conditions if x.denominator != 1)
+    guards = (_guard(x, tuple(free)) for x in conditions if x.denominator != 1)
     guarded = provided(value, guards) if not value.is_Piecewise else long
     found = shorten(guarded)
     return long if found == guarded else found
 
 
 @lru_cache(maxsize=1 << 10)
-def _guard(kind: type[Provided], test: sp.Basic) -> sp.Expr:
+def _guard(condition: Condition, free: tuple[sp.Symbol, ...]) -> sp.Expr:
     """SymPy tries to decide the test each time, which is slow for a long one."""
-    return kind((1, test))
+    return condition.kind((1, for_all(condition.test, free)))
 
 
 def _is_polynomial(node: sp.Basic) -> bool:
@@ -163,7 +163,7 @@ def _with_conditions(value: sp.Expr, form: sp.Expr, conditions: tuple[Condition,
         divisors |= {1 - test.gts for test in value.args[0].cond.atoms(sp.Gt)}
     free = free_indices(form)
     guards = (
-        _guard(condition.kind, for_all(condition.test, free))
+        _guard(condition, tuple(free))
         for condition in conditions
         if condition.denominator is None or not _factors(condition.denominator) <= divisors
     )

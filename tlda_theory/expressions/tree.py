@@ -2,6 +2,7 @@
 
 Two attributes extend SymPy's nodes. An indexed node has `indices`, their ends `lasts`, and
 `at(*indices)`; a walk sees only its indices. A node that binds indices lists them in `variables`.
+Where a walk builds nodes, it skips those of SymPy's steps that could change nothing.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
