@@ -118,7 +118,13 @@ class Family(sp.IndexedBase):
 @lru_cache(maxsize=1 << 16)
 def _member(family: Family, indices: Indices) -> sp.Expr:
     found = family.signature.canonical(indices) if family.signature.canonical else indices
-    return family.entry(found) if isinstance(found, tuple) else found
+    return _entry(family, found) if isinstance(found, tuple) else found
+
+
+@lru_cache(maxsize=1 << 16)
+def _entry(family: Family, indices: Indices) -> sp.Expr:
+    """Equal entries are one object, so comparing them is quick."""
+    return family.entry(indices)
 
 
 def lasts_of(slots: Sequence[Slot], indices: Indices) -> Indices:
