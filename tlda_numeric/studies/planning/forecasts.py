@@ -132,7 +132,7 @@ def forecast(
         sizes = sites.changed(sites.rows, rows)
         posterior = fit_posterior(study, sites)
     notes = list(study.notes)
-    if posterior.chance_of_no_signal > 0.5:
+    if posterior.is_noise:
         notes.append("The pilot shows no signal, though it cannot rule out a faint one.")
     elif posterior.may_be_noise:
         notes.append("The pilot may hold no signal, so the forecast leans on what is usual.")

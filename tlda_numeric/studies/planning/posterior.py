@@ -22,8 +22,9 @@ _MISFIT, _MISFIT_OF_ONE_ROW, _MISFIT_PER_LOG_GROWTH = 0.02, 0.4, 0.025
 the model, and the error grows with the distance from the pilot's sizes."""
 _INTERVAL = (0.11, 0.95)
 """The posterior is too cautious at its lower end. In simulation, each of these misses about 5%."""
-_POSSIBLY_NOISE, _SURELY_NOISE = 0.05, 0.7
-"""Beyond these probabilities of no signal, the interval starts at chance, and the forecast too."""
+_POSSIBLY_NOISE, _SURELY_NOISE = 0.05, 0.6
+"""Beyond the first probability of no signal, the interval starts at chance. The forecast falls
+evenly to chance as that probability rises to the second, so that noise promises nothing."""
 _SEED = 0
 
 
@@ -53,6 +54,10 @@ class Posterior:
         """It is true of a pilot that says nothing, since the prior alone makes it so."""
         return self.chance_of_no_signal > _POSSIBLY_NOISE
 
+    @property
+    def is_noise(self) -> bool:
+        return self.chance_of_no_signal >= _SURELY_NOISE
+
     def outlook(self, rows: Codes) -> Outlook:
         accuracies = self.accuracies(rows)
         low, high = np.quantile(accuracies, _INTERVAL).tolist()
@@ -60,7 +65,9 @@ class Posterior:
             # However likely noise is, the interval keeps the faint signals that would look like it.
             faint = accuracies[accuracies > 0.5]
             low, high = 0.5, max(high, float(np.median(faint)) if faint.size else 0.5)
-        mean = 0.5 if self.chance_of_no_signal > _SURELY_NOISE else float(accuracies.mean())
+        noise = self.chance_of_no_signal
+        trust = 0 if self.is_noise else (1 - noise / _SURELY_NOISE) / (1 - noise)
+        mean = 0.5 + trust * float(accuracies.mean() - 0.5)
         return Outlook(mean, min(low, mean), max(high, mean))
 
     def accuracies(self, rows: Codes) -> Array:
