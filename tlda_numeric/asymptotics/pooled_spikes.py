@@ -71,8 +71,8 @@ class _Problem:
         g = np.where(spikes > 0, upper[:, None], lower[:, None])
         has_edge = (spikes != 0) & np.isfinite(g)
         # Positive spikes count from the top of the spectrum, and negative ones from its bottom.
-        ranks = np.where(spikes > 0, dimension, count) - 1 - np.arange(count)
-        ranks = np.where(has_edge, ranks, 0)
+        places = np.arange(1, count + 1)
+        ranks = np.where(spikes > 0, dimension - places, count - places) * has_edge
         at_upper, at_lower = (
             np.take_along_axis(self._at(np.nan_to_num(edge, posinf=1)).eigenvalues(), ranks, 1)
             for edge in (upper, lower)
@@ -81,7 +81,7 @@ class _Problem:
         is_outlier = has_edge & (np.where(has_edge, g, 0) * at_edge < -1)
 
         theta, scaled = np.zeros(spikes.shape), np.zeros((*spikes.shape, dimension))
-        for j in np.flatnonzero(is_outlier.any(axis=0)):
+        for j in np.flatnonzero(is_outlier.any(axis=0)).tolist():
             rows, rank = is_outlier[:, j], ranks[is_outlier[:, j], j, None]
             part, before = self._part(rows), g[rows, j - 1] if j else 0
             found = part._outlier(g[rows, j], rank)

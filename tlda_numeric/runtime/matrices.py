@@ -14,7 +14,6 @@ from itertools import groupby
 from typing import Any
 
 import numpy as np
-import scipy.linalg
 
 from .roots import dense_kappa_roots, kappa_roots
 
@@ -129,7 +128,7 @@ def inverse(matrix: Matrix) -> Matrix:
     """NaN where the matrix is singular."""
     if matrix.basis:
         return Matrix(matrix.basis, values=np.where(matrix.values == 0, np.nan, 1 / matrix.values))
-    return Matrix(None, dense=np.array(list(map(_inverted, matrix.dense))))
+    return Matrix(None, dense=_inverted(matrix.dense))
 
 
 @_entrywise
@@ -254,15 +253,13 @@ def _is_null(values: Any) -> Any:
 
 
 def _inverted(entries: Any) -> Any:
-    """The inverse of one matrix; NaN if it is singular to working precision, at any scaling."""
-    scale = np.sqrt(np.abs(entries).max(axis=1, keepdims=True))
-    balanced = entries / scale / scale.T
-    if not np.isfinite(balanced).all():
-        return np.full_like(entries, np.nan)
-    factor, condition, invert = scipy.linalg.get_lapack_funcs(
-        ("getrf", "gecon", "getri"), [balanced]
-    )
-    lu, pivots, failed = factor(balanced)
-    if failed or not condition(lu, np.abs(balanced).sum(axis=0).max())[0] > 16 * _ROUNDING:
-        return np.full_like(entries, np.nan)
-    return invert(lu, pivots, lwork=64 * len(lu))[0] / scale / scale.T
+    """The inverses of a stack; NaN where one is singular to working precision, at any scaling."""
+    scale = np.sqrt(np.abs(entries).max(axis=-1, keepdims=True))
+    balanced = entries / scale / scale.mT
+    try:
+        found = np.linalg.inv(balanced)
+    except np.linalg.LinAlgError:  # one singular matrix must not cost the others their answers
+        return np.array(list(map(_inverted, entries))) if entries.ndim > 2 else entries * np.nan
+    condition = np.prod([np.abs(x).sum(axis=-1).max(axis=-1) for x in (balanced, found)], axis=0)
+    is_regular = 16 * _ROUNDING * condition[..., None, None] < 1
+    return np.where(is_regular, found / scale / scale.mT, np.nan)
