@@ -134,6 +134,8 @@ def _print_accuracy(model: "tlda.TransferLDA") -> None:
     low, high = model.expected_accuracy_interval_
     accuracy = f"{model.expected_accuracy_:.0%} (95% interval {low:.0%} to {high:.0%})"
     say_wrapped([f"Expected balanced accuracy at {model.target_!r}: {accuracy}."])
+    if low <= 0.5:
+        say_wrapped(["That includes chance, so the predictions may be no better than guesses."])
     if model.source_gains_:
         say(f"Gain over the target alone: {100 * model.gain_:+z.1f} points.\n")
         gains = sorted(model.source_gains_.items(), key=lambda pair: -pair[1])
