@@ -17,6 +17,7 @@ from tlda_theory import (
     Refusal,
     heterogeneous,
     homogeneous,
+    instantiate,
     k,
     k2,
     limit,
@@ -24,9 +25,11 @@ from tlda_theory import (
     ridge_transfer,
 )
 from tlda_theory.calculus.vectors import Combination
+from tlda_theory.derivations.moments import _second_order
 from tlda_theory.expressions.named import definitions, name
 from tlda_theory.expressions.numbers import solved_in_numbers
 from tlda_theory.expressions.tree import product_of, sum_of
+from tlda_theory.fluctuation import expansion
 
 m = Model()
 
@@ -91,6 +94,22 @@ def test_a_ridge_absorbs_the_complement_of_its_smoother(monkeypatch):
     fast = limit_value(error(rho), s, {rho: 3})
     monkeypatch.setattr(Combination, "with_complements", lambda self: self)
     assert abs(limit_value(error(3), s) - fast) < 1e-40
+
+
+def test_an_estimated_weight_as_one_source_gives_the_same_moments(monkeypatch):
+    two, s = Model((0, 0)), scenario(2, 0)
+    unscaled = next(x for x in definitions(heterogeneous.plug_in.weights) if x.name == "x")
+    first, second = (instantiate(unscaled(n), (0, 0)) for n in (1, 2))
+    form = sp.sqrt(first) + sp.log(two.mu_hat[1].T @ (first * two.mu[2] + second * two.mu_hat[2]))
+
+    def moments(most_apart):
+        monkeypatch.setattr(expansion, "_MOST_SOURCES_APART", most_apart)
+        found = _second_order.__wrapped__(form, short=False)
+        return found.bias, [float(limit_value(x, s)) for x in (found.bias, found.variance)]
+
+    (bundled, fast), (apart, slow) = moments(0), moments(1000)
+    assert bundled != apart
+    assert fast == pytest.approx(slow, rel=1e-13)
 
 
 def test_best_values_finds_the_same_for_symbolic_k(monkeypatch):

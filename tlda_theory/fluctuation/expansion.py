@@ -109,7 +109,8 @@ class Expansion:
 
     def _short(self, expr: sp.Expr) -> Jet:
         if expr not in self._shortened:
-            self._shortened[expr] = shortened(self(expr))
+            jet = shortened(self(expr))
+            self._shortened.setdefault(expr, jet)  # `_as_one_source` may just have kept its own
         return self._shortened[expr]
 
     def _expanded(self, expr: sp.Expr) -> Jet:
