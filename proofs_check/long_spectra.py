@@ -153,7 +153,7 @@ def _agree(
 
 
 def _entries(value: sp.Expr | sp.MatrixBase) -> Array:
-    return np.array(value, float)
+    return np.array(value, complex)
 
 
 def _rounded(value: sp.Expr | sp.MatrixBase) -> dict[sp.Expr, sp.Expr]:

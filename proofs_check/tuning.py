@@ -165,6 +165,8 @@ def _compiled(binding: Binding, free: list[sp.Expr], expr: Any) -> Callable[[Arr
     def at(points: Array) -> Array:
         rows = {x.name: row for x, row in zip(unknowns.values(), points) if x in present}
         value = function(**parameters, **rows)
+        if np.iscomplexobj(value):
+            raise Refusal("a complex limit has no least value; minimise its Abs, re or im")
         return value if rows else np.broadcast_to(value, points.shape[1:] + value.shape)
 
     return at

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from proofs_check import check_limit, sample
+from proofs_check import best_values, check_limit, limit_value, sample
 from tlda_numeric import Domain, Scenario
-from tlda_theory import Model, trace
+from tlda_theory import Model, Refusal, trace
 
 m, z = Model((0,)), sp.Symbol("z")
 WHITE, Z = Scenario([1], [Domain(1, 1, 0)]), 1 + 0.5j
@@ -42,3 +42,18 @@ def test_an_inner_product_is_bilinear(sampler):
     forms = [x.T @ x, m.mu_hat[1].T @ m.mu_hat[1]]
     squared, plain = sample(forms, WHITE, 20, 3, sampler=sampler).T
     np.testing.assert_allclose(squared, 2j * plain)
+
+
+def test_a_long_spectrum_takes_a_complex_point():
+    eigenvalues, general = np.geomspace(0.1, 10, 500), Model((0,), bulk="general")
+    form = trace((general.Sigma[1] - z * general.I).inv()) / general.p
+    value = limit_value(form, WHITE.with_spectrum(eigenvalues), {z: Z})
+    assert complex(value) == pytest.approx(np.mean(1 / (eigenvalues - Z)))
+
+
+def test_only_a_real_part_of_a_complex_form_has_a_least_value():
+    x = sp.Symbol("x", real=True)
+    form = trace((m.Sigma[1] - (x + sp.I) * m.I).inv()) / m.p
+    assert best_values(sp.re(form), WHITE).values[x] == pytest.approx(2, abs=1e-6)
+    with pytest.raises(Refusal, match="a complex limit has no least value"):
+        best_values(form, WHITE)

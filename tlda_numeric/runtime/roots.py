@@ -63,7 +63,7 @@ def _dense_traces(
     inverted: Any, kappa: Any, share: Any, shift: Any, scales: Any
 ) -> tuple[Any, ...]:
     operator = shift + sum(x[:, None, None] * scale for x, scale in zip(kappa.T, scales))
-    resolvent = np.array(list(map(inverted, operator)))
+    resolvent = inverted(operator)
     products = [resolvent @ factor for factor in (*scales, shift)]
     pairs = np.array([[np.einsum("nij,nji->n", x, y) for y in products] for x in products[:-1]])
     pairs = np.moveaxis(pairs, -1, 0) * share[:, :, None]

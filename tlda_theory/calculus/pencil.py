@@ -35,8 +35,7 @@ import sympy as sp
 from ..expressions.indices import BASE_BAND, N_BANDS, BandIndex, band
 from ..expressions.linear import solution
 from ..expressions.matrices import Pinv, Rank, brief_matrix, is_matrix, mean_trace, multiplied_out
-from ..expressions.matrix_root import MatrixKappa
-from ..expressions.named import subscripted_name
+from ..expressions.matrix_root import MatrixKappa, named_resolvent
 from ..expressions.roots import Kappa, RidgeKappa, Root
 from ..expressions.tree import rename, summed, symbols_in
 from ..model import parameters
@@ -263,7 +262,7 @@ def _inverse_matrix(operator: sp.Expr, block: Factor) -> sp.Expr:
     may_be_singular = block.detail != (1 if block.role is Role.PSEUDO_INVERSE else 0)
     value = Pinv(operator) if may_be_singular else 1 / operator
     owner = block.linear.labels if len(block.linear.labels) == 1 else ()
-    return subscripted_name("G", value, r"\mathbf{G}", *owner) if operator.is_Add else value
+    return named_resolvent(value, owner) if operator.is_Add else value
 
 
 def in_turn(*factors: sp.Expr) -> sp.Expr:
