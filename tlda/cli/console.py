@@ -46,6 +46,8 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
         if not scheduler and hasattr(signal, "pthread_sigmask"):
             _start_deaf_workers()
         yield
+        if not scheduler:
+            _kill_idle_workers()
 
 
 def _start_deaf_workers() -> None:
@@ -62,6 +64,13 @@ def _start_deaf_workers() -> None:
         Parallel(max_nbytes=None)([delayed(int)()])
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _kill_idle_workers() -> None:
+    """Left to end by themselves, they would take a second to free SymPy's caches."""
+    from joblib.externals.loky import get_reusable_executor
+
+    get_reusable_executor(reuse=True).shutdown(kill_workers=True)
 
 
 @contextmanager
