@@ -313,18 +313,24 @@ def _columns_and_rows(inverse: Inverse, updates: list[RankOne]) -> dict[Form, Fo
     return rows
 
 
+def _as_one_factor(coefficient: Terms) -> Terms:
+    return Terms.of(opaque(coefficient, longest=4))
+
+
 def _woodbury(space: Workspace, inverse: Inverse, base: Action, updates: list[RankOne]) -> Action:
     space.trail.used(rules.INVERT)
     sides = _columns_and_rows(inverse, updates)
     space.expect(2 * len(sides) ** 2)  # for the system, and for the use of a solution
     columns = [base(space.vector(column)) for column in sides]
     rows = [space.vector(row) for row in sides.values()]
+    is_small = len(rows) <= 2
+    if not is_small:  # so that no entry of the system needs a name of its own
+        columns, rows = ([x.mapped(_as_one_factor) for x in side] for side in (columns, rows))
 
     def coordinates(vector: Combination) -> list[sp.Expr]:
         return [opaque(space.inner(row, vector)) for row in rows]
 
     system = sp.Matrix([coordinates(column) for column in columns]).T + sp.eye(len(rows))
-    is_small = len(rows) <= 2
     if is_small:
         determinant = brief(by_cramer(system.tolist(), [])[1], longest=12)
         space.require_nonzero(determinant, inverse, Invertible)
