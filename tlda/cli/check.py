@@ -31,15 +31,14 @@ def check(
     """
     if list_:
         return _list_claims(as_json)
-    from tlda import Scenario
-
-    own = Scenario.from_toml(scenario) if scenario else None
-    from proofs_check.interface import REPORT_FILES, audit, write_report
-    from tlda_numeric.interface import check_destination
-
-    check_destination(out, REPORT_FILES, [scenario] if scenario else [])
     names = [name for given in only or () for name in given.split(",")]
-    with workers(jobs, scheduler):
+    with workers(jobs, scheduler, "proofs_check.audit"):
+        from proofs_check.interface import REPORT_FILES, audit, write_report
+        from tlda import Scenario
+        from tlda_numeric.interface import check_destination
+
+        own = Scenario.from_toml(scenario) if scenario else None
+        check_destination(out, REPORT_FILES, [scenario] if scenario else [])
         with progress_bar("Checking") as progress:
             result = audit(own, names, full, seed, progress=progress)
         write_report(result, out)

@@ -8,6 +8,7 @@ import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -29,8 +30,12 @@ _FIRST_LINE_SECONDS, _LINE_SECONDS = 2.0, 15.0
 
 
 @contextmanager
-def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
-    """Inside, the library's parallel work runs on local processes or on a Dask cluster."""
+def workers(jobs: int, scheduler: str | None, module: str = "tlda_numeric") -> Iterator[None]:
+    """Inside, the library's parallel work runs on local processes or on a Dask cluster.
+
+    Local ones load `module` while this process does. joblib restarts a worker that has grown much
+    since its first task, so that task must include any large import.
+    """
     from joblib import parallel_config
 
     if jobs == 0:
@@ -44,26 +49,33 @@ def workers(jobs: int, scheduler: str | None) -> Iterator[None]:
             stack.enter_context(Client(scheduler, timeout=_CONNECT_SECONDS))
         stack.enter_context(parallel_config("dask" if scheduler else "loky", n_jobs=jobs))
         if not scheduler and hasattr(signal, "pthread_sigmask"):
-            _start_deaf_workers()
+            _start_deaf_workers(module)
         yield
         if not scheduler:
             _kill_idle_workers()
 
 
-def _start_deaf_workers() -> None:
+def _start_deaf_workers(module: str) -> None:
     """Workers inherit a blocked Ctrl-C, so only this process answers it, with no traceback."""
     from multiprocessing import resource_tracker
 
-    from joblib import Parallel, delayed
+    from joblib import Parallel, delayed, effective_n_jobs
     from joblib.externals.loky.backend import resource_tracker as loky_tracker
 
     for tracker in (resource_tracker, loky_tracker):  # starting later, each would undo the block
         tracker.ensure_running()
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        Parallel(max_nbytes=None)([delayed(int)()])
+        tasks = [delayed(_load)(module)] * effective_n_jobs(None)
+        loading = Parallel(return_as="generator", max_nbytes=None)(tasks)
+        _load(module)
+        list(loading)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _load(module: str) -> None:
+    import_module(module)
 
 
 def _kill_idle_workers() -> None:
