@@ -190,9 +190,9 @@ class Calculus(Workspace):
         return Terms.add(total)
 
     def product(self, x: Direction, y: Direction) -> Pairing:
-        if (x, y) not in self._products:
-            self._products[x, y] = word_limit(self, x, y)
-        return self._products[x, y]
+        if (found := self._products.get((x, y))) is None:
+            found = self._products[x, y] = word_limit(self, x, y)
+        return found
 
     def _in_base(self, coefficient: Terms) -> Terms:
         has_bands = self.layout.bulk == "general"

@@ -9,6 +9,7 @@ The other lies along the spikes, which are all in the base band.
 """
 
 from functools import lru_cache
+from math import prod
 from typing import NamedTuple
 
 import sympy as sp
@@ -59,7 +60,7 @@ class Pairing(NamedTuple):
 
 
 def is_noise(leaf: Leaf) -> bool:
-    return isinstance(leaf, Deviation | MeanNoise | Probe)
+    return isinstance(leaf, (Deviation, MeanNoise, Probe))
 
 
 def rule_for(x: Leaf, y: Leaf) -> rules.Rule:
@@ -155,7 +156,7 @@ def _aligned(x: Leaf, y: Leaf) -> Terms:
 def kept_share(x: Leaf, y: Leaf) -> sp.Expr:
     """A factor a for each g."""
     columns = (side for side in (x, y) if isinstance(side, SampleColumn))
-    return sp.Mul(*(side.covariance.spike("a", side.spike) for side in columns))
+    return prod((side.covariance.spike("a", side.spike) for side in columns), start=sp.S.One)
 
 
 def fresh_part(x: Leaf, y: Leaf) -> Terms:

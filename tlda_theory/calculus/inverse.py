@@ -3,7 +3,9 @@
 For (S_1 + 2 Sigma_2)^-1, the part of full rank is B = S_1 + 2 sigma_2^2 I. Its inverse is one
 factor of a chain. The spikes of Sigma_2 are terms of rank one, which Woodbury's identity adds:
 
-    (B + U V')^-1 y = B^-1 y - B^-1 U z,    where    (I + V' B^-1 U) z = V' B^-1 y.
+    (B + U V')^-1 (y + U c) = B^-1 y - B^-1 U z,    where    (I + V' B^-1 U) z = V' B^-1 y - c.
+
+Any c is right. Taking into it what a vector has along the spikes saves their inner products.
 """
 
 from collections.abc import Callable
@@ -34,7 +36,7 @@ from ..model.options import Covariance
 from ..refusal import Refusal
 from ..simplification.monomials import same
 from ..simplification.sums import opaque
-from ..simplification.terms import Terms
+from ..simplification.terms import ZERO, Terms
 from . import pencil, rules
 from .chains import Factor, Linear, Role, diagonal
 from .geometry import Probe
@@ -326,11 +328,9 @@ def _woodbury(space: Workspace, inverse: Inverse, base: Action, updates: list[Ra
     is_small = len(rows) <= 2
     if not is_small:  # so that no entry of the system needs a name of its own
         columns, rows = ([x.mapped(_as_one_factor) for x in side] for side in (columns, rows))
-
-    def coordinates(vector: Combination) -> list[sp.Expr]:
-        return [opaque(space.inner(row, vector)) for row in rows]
-
-    system = sp.Matrix([coordinates(column) for column in columns]).T + sp.eye(len(rows))
+    spikes = set() if is_small else {x for x in sides if isinstance(x, SpikeDirection)}
+    system = sp.Matrix([[opaque(space.inner(row, x)) for x in columns] for row in rows])
+    system += sp.eye(len(rows))
     if is_small:
         determinant = brief(by_cramer(system.tolist(), [])[1], longest=12)
         space.require_nonzero(determinant, inverse, Invertible)
@@ -338,8 +338,9 @@ def _woodbury(space: Workspace, inverse: Inverse, base: Action, updates: list[Ra
         _require_existence(space, inverse, solution(system, sp.ones(len(rows), 1))[0])
 
     def action(vector: Combination) -> Combination:
-        start = base(vector)
-        right = coordinates(start)
+        c = [vector.coefficient(x) if x in spikes else ZERO for x in sides]
+        start = base(vector.without(*spikes))
+        right = [opaque(space.inner(row, start) - own) for row, own in zip(rows, c)]
         if not any(entry != 0 for entry in right):
             return start
         if is_small:

@@ -1,10 +1,9 @@
 """The rules of the calculus, each with its source in the paper."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 
-@dataclass(frozen=True)
-class Rule:
+class Rule(NamedTuple):
     statement: str
     source: str
 

@@ -94,8 +94,9 @@ class Combination:
     def coefficient(self, leaf: Leaf) -> Terms:
         return self.parts.get(((), Direction(leaf)), ZERO)
 
-    def without(self, leaf: Leaf) -> "Combination":
-        return Combination(part for part in self if part.direction != Direction(leaf))
+    def without(self, *leaves: Leaf) -> "Combination":
+        dropped = {((), Direction(leaf)) for leaf in leaves}
+        return Combination(part for part in self if (part.bound, part.direction) not in dropped)
 
     def mapped(self, change: Callable[[Terms], Terms]) -> "Combination":
         return Combination(part._replace(coefficient=change(part.coefficient)) for part in self)

@@ -50,7 +50,8 @@ def word_limit(space: Workspace, left: Direction, right: Direction) -> Pairing:
         chain = prepended(factor.transposed(), chain)
     _check_apart_from_pooled(left.leaf, chain, right.leaf)
     if not chain:
-        return _with_known_samples(space, left.leaf, chain, right.leaf)
+        _note_rule(space, left.leaf, right.leaf)
+        return geometry.limit_product(left.leaf, right.leaf)
     to_a_spike = isinstance(left.leaf, SharedSignal) and isinstance(right.leaf, SpikeDirection)
     if to_a_spike and len(_samples_in(chain)) > 1:
         return word_limit(space, right, left)  # one linear system then serves all the spikes
@@ -58,9 +59,10 @@ def word_limit(space: Workspace, left: Direction, right: Direction) -> Pairing:
 
 
 def _check_apart_from_pooled(x: Leaf, chain: Chain, y: Leaf) -> None:
-    has_pooled = isinstance(x, PooledDirection) or isinstance(y, PooledDirection)
+    if not (isinstance(x, PooledDirection) or isinstance(y, PooledDirection)):
+        return
     has_own = _samples_in(chain) or sample_of(x) is not None or sample_of(y) is not None
-    if has_pooled and has_own and not (geometry.is_noise(x) or geometry.is_noise(y)):
+    if has_own and not (geometry.is_noise(x) or geometry.is_noise(y)):
         raise Refusal(
             "a pooled eigenvector beside one domain's S or P_hat has no rule, since both depend on "
             "that domain's rows. check_limit can simulate it against your own claim"
@@ -111,7 +113,7 @@ def beside_own_eigenvector(
 def _with_known_samples(space: Workspace, x: Leaf, chain: Chain, y: Leaf) -> Pairing:
     absorbed, chain = beside_own_eigenvector(x, chain, y)
     scale = prod((_at_outlier(space, *pair) for pair in absorbed), start=ONE)
-    space.trail.used(geometry.rule_for(x, y), frozenset((type(x), type(y))))
+    _note_rule(space, x, y)
     if not chain:
         return geometry.limit_product(x, y).scaled(scale)
     if space.layout.has_matrices:
@@ -126,6 +128,10 @@ def _with_known_samples(space: Workspace, x: Leaf, chain: Chain, y: Leaf) -> Pai
     if fresh := geometry.fresh_part(x, y) if sample_of(x) == sample_of(y) else ZERO:
         based += fresh * Terms.of(_on_fresh_direction(space, x, chain))
     return Pairing.of(space.layout, spread, based).scaled(scale)
+
+
+def _note_rule(space: Workspace, x: Leaf, y: Leaf) -> None:
+    space.trail.used(geometry.rule_for(x, y), frozenset((type(x), type(y))))
 
 
 def _at_outlier(space: Workspace, eigenvector: Leaf, factor: Factor) -> Terms:

@@ -19,6 +19,7 @@ from .indices import Index, K, index_type
 from .tree import bound_apart, bound_in, outline, rename, symbols_in
 
 Dependencies = tuple[sp.Basic, ...]
+Group = frozenset[sp.Basic]
 
 
 @cache
@@ -83,25 +84,27 @@ def _generalised(
     return (Each(leaf.base[tuple(indices)]) if meaning else leaf), meaning
 
 
-def dependencies(body: sp.Basic, indices: tuple[sp.Symbol, ...]) -> Dependencies:
+def dependencies(body: sp.Basic, indices: tuple[sp.Symbol, ...]) -> Group:
     """All that `body` depends on, besides its `indices`."""
     bound = bound_in(body)
-    return _in_order(_covering(body, bound).difference(bound, indices))
+    return frozenset().union(*_covering(body, bound)).difference(bound, indices)
 
 
 @lru_cache(maxsize=1 << 14)
-def _covering(node: sp.Basic, bound: frozenset[sp.Basic]) -> frozenset[sp.Basic]:
-    """The dependencies that cover the leaves of `node`."""
+def _covering(node: sp.Basic, bound: frozenset[sp.Basic]) -> frozenset[Group]:
+    """The dependencies that cover the leaves of `node`.
+
+    They stay in groups, since a name may list hundreds, which every product with it would copy.
+    """
     if _is_leaf(node):
-        return frozenset((_generalised(node, bound & symbols_in(node))[0],))
-    # The entries of a large linear system's solution all list the same, which is covered already.
+        return frozenset([frozenset([_generalised(node, bound & symbols_in(node))[0]])])
     is_name = hasattr(node, "split_arguments") and not bound
     fixed, others = node.split_arguments() if is_name else (frozenset(), node.args)
-    return fixed.union(*(_covering(part, bound) for part in others))
+    return frozenset([fixed]).union(*[_covering(part, bound) for part in others])
 
 
 @lru_cache(maxsize=1 << 10)
-def _in_order(found: frozenset[sp.Basic]) -> Dependencies:
+def in_order(found: Group) -> Dependencies:
     return tuple(sorted(found, key=outline))
 
 

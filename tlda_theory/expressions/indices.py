@@ -174,7 +174,8 @@ def delta(first: sp.Expr | int, second: sp.Expr | int) -> sp.Expr:
 def _delta(first: sp.Expr, second: sp.Expr) -> sp.Expr:
     if first == second:
         return sp.S.One
-    if {first, second} == {sp.S.One, K} or not shown((first, second))[1:]:
+    are_numbers = first.is_Integer and second.is_Integer
+    if are_numbers or {first, second} == {sp.S.One, K} or not shown((first, second))[1:]:
         return sp.S.Zero
     if isinstance(first, Index) and isinstance(second, Index):  # SymPy would take long to agree
         return sp.KroneckerDelta(*sorted((first, second), key=sp.default_sort_key), evaluate=False)

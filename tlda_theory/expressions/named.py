@@ -21,7 +21,7 @@ import sympy as sp
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.printer import Printer
 
-from .dependencies import Dependencies, dependencies, with_dependencies
+from .dependencies import Dependencies, dependencies, in_order, with_dependencies
 from .families import Indices, filled
 from .indices import (
     BandIndex,
@@ -77,7 +77,8 @@ class Definition(sp.Atom):
             self.depth = 1 + max((used.depth for used in self.uses), default=0)
             self.written_size = size(self.body) + sum(2 * x.written_size for x in self.uses)
             self.is_random = is_random(self.body)
-            self.depends_on = dependencies(self.body, indices)
+            self._dependencies = dependencies(self.body, indices)
+            self.depends_on = in_order(self._dependencies)
             self.digest = blake2s(outline(self.body).encode(), digest_size=4).hexdigest()
             self._serial = next(cls._serials)
         return self
@@ -118,7 +119,7 @@ class Definition(sp.Atom):
     @cached_property
     def fixed_dependencies(self) -> frozenset[sp.Basic]:
         """Those that all its entries have."""
-        return frozenset(self.depends_on) - {self.depends_on[n] for n in self.indexed_dependencies}
+        return self._dependencies - {self.depends_on[n] for n in self.indexed_dependencies}
 
     def body_at(self, indices: Indices) -> sp.Expr:
         return rename(self.body, dict(zip(self.indices, indices)))

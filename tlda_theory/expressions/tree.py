@@ -29,13 +29,17 @@ def parts(node: sp.Basic) -> tuple[sp.Basic, ...]:
 def nodes(*roots: sp.Basic) -> Iterator[sp.Basic]:
     """Each distinct node once. SymPy's own walks revisit shared subtrees exponentially often."""
     seen: set[sp.Basic] = set()
+    met: dict[int, sp.Basic] = {}  # most repeats are the same object, and `id` beats `hash`
     stack = list(reversed(roots))
     while stack:
         node = stack.pop()
+        if id(node) in met:
+            continue
+        met[id(node)] = node
         if node not in seen:
             seen.add(node)
             yield node
-            stack.extend(reversed(parts(node)))
+            stack += parts(node)[::-1]
 
 
 @lru_cache(maxsize=1 << 17)
@@ -129,7 +133,8 @@ def sum_of(terms: Sequence[sp.Expr]) -> sp.Expr:
     """What `sp.Add` gives, but sooner if no two terms can merge."""
     numbers, others = _flattened(sp.Add, terms)
     kinds = {x.args[x.args[0].is_Rational :] if x.is_Mul else (x,) for x in others}
-    if numbers[1:] or len(kinds) < len(others) or None in map(_base, frozenset().union(*kinds)):
+    is_special = any(_base(factor) is None for kind in kinds for factor in kind)
+    if numbers[1:] or len(kinds) < len(others) or is_special:
         return sp.Add(*terms)
     return sp.Add._from_args(numbers + sorted(others, key=_place), True)
 
@@ -141,9 +146,14 @@ def power_of(base: sp.Expr, exponent: int) -> sp.Expr:
 
 def _flattened(operation: Any, given: Sequence[sp.Expr]) -> tuple[list[sp.Expr], list[sp.Expr]]:
     """The fractions among the parts of a sum or a product, and the other parts."""
-    flat = [x for part in given for x in (part.args if type(part) is operation else (part,))]
-    numbers = [x for x in flat if x.is_Rational and x is not operation.identity]
-    return numbers, [x for x in flat if not x.is_Rational]
+    numbers, others = [], []
+    for part in given:
+        for x in part.args if type(part) is operation else (part,):
+            if not x.is_Rational:
+                others.append(x)
+            elif x is not operation.identity:
+                numbers.append(x)
+    return numbers, others
 
 
 @lru_cache(maxsize=1 << 16)

@@ -113,7 +113,7 @@ def _product(term: Term) -> sp.Expr:
 
 
 def _plain(terms: list[Term]) -> sp.Expr:
-    return sum_of(list(map(_product, terms)))
+    return _product(*terms) if len(terms) == 1 else sum_of(list(map(_product, terms)))
 
 
 def _factored(terms: list[Term]) -> sp.Expr:
@@ -131,20 +131,25 @@ def _factored(terms: list[Term]) -> sp.Expr:
             if power < 0 or _is_worth_grouping(factor):
                 holders[factor, power > 0].append(position)
 
-    def saving(key: tuple[sp.Expr, bool]) -> tuple[bool, int, bool, str]:
-        factor, count = key[0], len(holders[key]) - 1
-        length = size(factor) + (isinstance(factor, Named) or not key[1])
-        return count > 0 and is_delta(factor), count * length, key[1], outline(factor)
-
-    best = max(holders, key=saving, default=None)
-    if best is None or saving(best)[:2] < (False, 2):  # it would not pay for its brackets
+    # What pulling out each factor would save. Less than two symbols would not pay for the brackets.
+    savings = {key: _saving(*key, len(places)) for key, places in holders.items() if places[1:]}
+    most = max(savings.values(), default=(False, 0))
+    if most < (False, 2):
         return _plain(terms)
+    tied = (key for key, saving in savings.items() if saving == most)
+    best = max(tied, key=lambda key: (key[1], outline(key[0])))
     chosen = set(holders[best])
     group = [term for position, term in enumerate(terms) if position in chosen]
     others = [term for position, term in enumerate(terms) if position not in chosen]
     return sum_of([_factored(group), _factored(others)])
 
 
+def _saving(factor: sp.Expr, is_on_top: bool, holders: int) -> tuple[bool, int]:
+    length = size(factor) + (isinstance(factor, Named) or not is_on_top)
+    return is_delta(factor), (holders - 1) * length
+
+
+@lru_cache(maxsize=1 << 16)
 def _is_worth_grouping(factor: sp.Expr) -> bool:
     if isinstance(factor, Member):
         return factor.head in ("w", "sigma2")
@@ -157,12 +162,17 @@ def _shared(terms: list[Term]) -> Factors:
     for term in terms[1:]:
         both = ((x, n, term.factors.get(x, 0)) for x, n in common.items())
         common = {x: min(own, other, key=abs) for x, own, other in both if own * other > 0}
+        if not common:
+            break
     return common
 
 
 def _divided(term: Term, common: Factors, keeps_number: bool, sign: int) -> Term:
-    powers = ((factor, power - common.get(factor, 0)) for factor, power in term.factors.items())
-    return Term(sign * term.number if keeps_number else 1, {x: n for x, n in powers if n})
+    factors = dict(term.factors)
+    for factor, power in common.items():
+        if left := factors.pop(factor) - power:
+            factors[factor] = left
+    return Term(sign * term.number if keeps_number else 1, factors)
 
 
 def split_spike_sum(expr: sp.Expr, spike: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:

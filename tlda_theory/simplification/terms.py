@@ -49,6 +49,8 @@ class Terms:
         taken = reader(expr) if reader else None
         if taken is not None:
             return taken
+        if expr is sp.S.One:
+            return ONE  # a product with which takes no time
         if expr.is_Number:
             return Terms([(_UNIT, int(expr) if expr.is_Integer else expr)])
         if expr.is_Add:
@@ -64,9 +66,9 @@ class Terms:
 
     @staticmethod
     def add(parts: "Iterable[Terms]") -> "Terms":
-        listed = list(parts)
-        if len(listed) == 1:
-            return listed[0]
+        listed = [part for part in parts if part.items]
+        if len(listed) <= 1:
+            return listed[0] if listed else ZERO
         return Terms(chain.from_iterable(part.items.items() for part in listed))
 
     def __len__(self) -> int:
