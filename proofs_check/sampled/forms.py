@@ -23,7 +23,7 @@ from tlda_numeric.interface import (
 )
 from tlda_theory.interface import Form, atoms, forms
 
-from .scalars import ScalarValues, is_complex
+from .scalars import is_complex, value_of
 
 Factors = tuple[Form, ...]
 """Operators, and last the vector that they act on."""
@@ -77,7 +77,7 @@ class SampledForms:
 
     def __init__(self, draw: Draw) -> None:
         self.draw, self._population, self._space = draw, draw.population, draw.space
-        self.scalar = ScalarValues(self._measured)
+        self._scalars: dict[sp.Expr, Array] = {}
         self._vectors: dict[Factors, Array] = {}
         self._operators: dict[Form, Operator] = {}
         self._traces: dict[Form, TraceParts] = {}
@@ -87,6 +87,9 @@ class SampledForms:
         """A scalar form's value in each replication."""
         with np.errstate(all="ignore"):  # a verdict accounts for values that are not finite
             return np.broadcast_to(self.scalar(form), self._space.reps)
+
+    def scalar(self, expr: sp.Expr) -> Array:
+        return value_of(expr, self._measured, self._scalars)
 
     def coefficient(self, word: Word) -> Array:
         return reduce(np.multiply, map(self.scalar, word.coefficients), np.ones(1))

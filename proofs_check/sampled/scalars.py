@@ -16,22 +16,18 @@ PARTS = (sp.re, sp.im, sp.conjugate)
 """The functions of a complex scalar that are linear, and so as smooth and as large as it is."""
 
 
-class ScalarValues:
-    """Each value is an array (reps,), or (1,) if all replications share it."""
-
-    def __init__(self, measured: Callable[[sp.Expr], Array]) -> None:
-        self._measured = measured
-        self._known: dict[sp.Expr, Array] = {}
-
-    def __call__(self, expr: sp.Expr) -> Array:
-        if expr not in self._known:
-            if isinstance(expr, MEASURED):
-                self._known[expr] = self._measured(expr)
-            elif expr.is_number:
-                self._known[expr] = np.array([complex(expr) if is_complex(expr) else float(expr)])
-            else:
-                self._known[expr] = function_of(expr, [self(part) for part in arguments(expr)])
-        return self._known[expr]
+def value_of(
+    expr: sp.Expr, measured: Callable[[sp.Expr], Array], known: dict[sp.Expr, Array]
+) -> Array:
+    """An array (reps,), or (1,) if all replications share it. It and its parts join `known`."""
+    if expr not in known:
+        if isinstance(expr, MEASURED):
+            known[expr] = measured(expr)
+        elif expr.is_number:
+            known[expr] = np.array([complex(expr) if is_complex(expr) else float(expr)])
+        else:
+            known[expr] = function_of(expr, [value_of(x, measured, known) for x in arguments(expr)])
+    return known[expr]
 
 
 def is_complex(expr: sp.Basic) -> bool:

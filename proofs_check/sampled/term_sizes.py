@@ -13,7 +13,7 @@ from tlda_numeric.interface import Array, norm
 from tlda_theory.interface import forms
 
 from .forms import Factors, SampledForms, Word, halves, word_of
-from .scalars import MEASURED, PARTS, ScalarValues, arguments, function_of
+from .scalars import MEASURED, PARTS, arguments, function_of, value_of
 
 _STEP = 1e-6  # of a finite difference
 
@@ -23,7 +23,7 @@ class TermSizes:
 
     def __init__(self, sampled: SampledForms, precision: float) -> None:
         self._sampled, self._precision, self._space = sampled, precision, sampled.draw.space
-        self._rounded = ScalarValues(self._perturbed)
+        self._rounded: dict[sp.Expr, Array] = {}
         self._known: dict[sp.Expr | Factors, Array] = {}
 
     def size(self, form: sp.Expr) -> Array:
@@ -33,7 +33,7 @@ class TermSizes:
     def rounding(self, form: sp.Expr) -> Array:
         """How far the form moves when each inner product is off by as much as it may be."""
         with np.errstate(all="ignore"):
-            return np.abs(self._rounded(form) - self._sampled(form))
+            return np.abs(value_of(form, self._perturbed, self._rounded) - self._sampled(form))
 
     def _perturbed(self, expr: sp.Expr) -> Array:
         value = self._sampled.scalar(expr)

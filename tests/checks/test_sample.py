@@ -1,5 +1,6 @@
 """`sample`: the lazy sampler against raw rows, and the reading of forms against plain matrices."""
 
+import gc
 from dataclasses import replace
 
 import numpy as np
@@ -12,7 +13,9 @@ from proofs_check.sampled.forms import SampledForms
 from tlda_numeric import Band, Domain, Scenario, simulate
 from tlda_numeric.sampling import dense, lazy
 from tlda_numeric.sampling.design import Need, design, spike_needs
+from tlda_numeric.sampling.linear_algebra.space import Space
 from tlda_theory import LinearRule, Model, heterogeneous, rho, ridge_lda, trace
+from tlda_theory.calculus.workspace import collector_paused
 
 CORRELATION = [[1, 0.8, -0.5], [0.8, 1, 0], [-0.5, 0, 1]]
 WIDE = built_in("wide")
@@ -173,3 +176,18 @@ INSIDE = replace(WIDE, bands=[Band("1/2", 9)])
 def test_what_cannot_be_drawn_is_refused_with_its_reason(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("sampler", ["lazy", "dense"])
+def test_a_draw_is_freed_without_the_garbage_collector(sampler):
+    """Arrays hardly count towards a collection, so draws in a cycle would pile up."""
+    m = Model(WIDE.spike_counts)
+    form = m.mu_hat[1].T @ (m.S[1] + m.I).inv() @ m.mu_hat[1]
+
+    def spaces():
+        return sum(type(x) is Space for x in gc.get_objects())
+
+    with collector_paused():
+        before = spaces()
+        sample(form, WIDE, 24, 4, sampler=sampler)
+        assert spaces() == before

@@ -32,12 +32,13 @@ def check(
     if list_:
         return _list_claims(as_json)
     names = [name for given in only or () for name in given.split(",")]
+    from tlda import Scenario
+
+    own = Scenario.from_toml(scenario) if scenario else None
     with workers(jobs, scheduler, "proofs_check.audit"):
         from proofs_check.interface import REPORT_FILES, audit, write_report
-        from tlda import Scenario
         from tlda_numeric.interface import check_destination
 
-        own = Scenario.from_toml(scenario) if scenario else None
         check_destination(out, REPORT_FILES, [scenario] if scenario else [])
         with progress_bar("Checking") as progress:
             result = audit(own, names, full, seed, progress=progress)

@@ -1,5 +1,6 @@
 """What the commands share: options, workers, the progress bar and tables."""
 
+import gc
 import os
 import re
 import signal
@@ -26,6 +27,7 @@ NARROW = 80
 _WIDE = 200
 _ROOMY_COLUMNS = 8
 _CONNECT_SECONDS = 10
+_OBJECTS_A_COLLECTION = 100_000
 _FIRST_LINE_SECONDS, _LINE_SECONDS = 2.0, 15.0
 
 
@@ -75,7 +77,14 @@ def _start_deaf_workers(module: str) -> None:
 
 
 def _load(module: str) -> None:
+    collect_seldom()
     import_module(module)
+    gc.freeze()  # modules stay, so no collection need look through them again
+
+
+def collect_seldom() -> None:
+    """Imports and derivations make millions of objects and few cycles to look for."""
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
 
 
 def _kill_idle_workers() -> None:
