@@ -68,7 +68,7 @@ class ClosedFormWeights:
         own = Definition("d", (k,), homogeneous.A.body.xreplace({same: 1}) - constant)
         signal, mass = _pooled.sum(lambda k: u(k) / own(k)), _pooled.sum(lambda k: 1 / own(k))
         x, scale, top, bottom = sp.symbols("x s top bottom", cls=sp.Dummy)
-        (total,) = sp.solve(x - (top - scale * x * bottom), x)
+        total = _zero_of(x - (top - scale * x * bottom), x)
         solved = total.xreplace({scale: shared, top: signal, bottom: mass})
         return Definition("x", (k,), (u(k) - shared * solved) / own(k)).entry
 
@@ -111,8 +111,8 @@ class OptimalShrinkage(LinearRule):
             ]
             for form in (Inner(_pooled.mu[K], d), self._covariance(d, d))
         )
-        (t,) = sp.solve((variance[1] - 2 * kappa * total * signal[1]).diff(free[j]), free[j])
-        t = sp.factor(t)
+        slope = (variance[1] - 2 * kappa * total * signal[1]).diff(free[j])
+        t = sp.factor(_zero_of(slope, free[j]))
         bulk, each = (v - kappa * total * u for u, v in zip(signal, variance))
         sides = []
         for constant, summand in zip(*(_linear(x, kappa) for x in (bulk, each.subs(free[j], t)))):
@@ -129,6 +129,11 @@ class OptimalShrinkage(LinearRule):
 
 def _over_spikes(summand: sp.Expr) -> sp.Expr:
     return _pooled.sum_spikes(K, lambda spike: rename(summand, {j: sp.sympify(spike)}))
+
+
+def _zero_of(linear: sp.Expr, variable: sp.Expr) -> sp.Expr:
+    slope, constant = _linear(linear, variable)
+    return -constant / slope
 
 
 def _linear(expr: sp.Expr, unknown: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:

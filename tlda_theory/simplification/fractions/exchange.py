@@ -97,7 +97,7 @@ class Exchange:
             factor, powers = self._signs.oriented(image) if power < 0 or power % 1 else image
             if power.denominator == 2 and (factor < 0 or not all(map(self._signs.of, powers))):
                 return None
-            number *= factor ** sp.Rational(power)
+            number *= 1 if factor is sp.S.One else factor ** sp.Rational(power)
             parts.append({part: own * power for part, own in powers.items()})
         return number, multiplied(*parts)
 

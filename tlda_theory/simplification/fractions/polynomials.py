@@ -133,8 +133,9 @@ Factored: TypeAlias = tuple[sp.Expr, Powers]
 
 def multiplied(*products: Powers) -> Powers:
     total: Powers = {}
-    for prime, power in (pair for product in products for pair in product.items()):
-        total[prime] = total.get(prime, 0) + power
+    for product in products:
+        for prime, power in product.items():
+            total[prime] = total.get(prime, 0) + power
     return {prime: power for prime, power in total.items() if power}
 
 

@@ -5,6 +5,7 @@ cannot be 0 where the long one has a value, so that (f(x) - f(y)) / (x - y) is n
 """
 
 from collections.abc import Container
+from math import prod
 
 import sympy as sp
 
@@ -34,8 +35,8 @@ class Signs:
         """1 if it is never negative, and -1 if it is never positive."""
         if prime not in self._known:
             terms = self._terms(prime)
-            odd = {n for _, powers in terms for n, power in powers.items() if power % 2}
-            signs = {1 if number > 0 else -1 for number, _ in terms}
+            odd = (n for _, powers in terms for n, power in powers.items() if power % 2)
+            signs = {1 if number.p > 0 else -1 for number, _ in terms}
             if len(signs) == 1 and all(map(self._is_nonnegative, odd)):
                 self._known[prime] = signs.pop()
         return self._known.get(prime)
@@ -69,7 +70,7 @@ class Signs:
     def is_strict(self, prime: Prime, zeros: Container[int] = ()) -> bool:
         """Whether its terms alone show it to be positive, even if these variables are 0."""
         terms = self._terms(prime)
-        if any(number < 0 for number, _ in terms) or self.of(prime) != 1:
+        if any(number.p < 0 for number, _ in terms) or self.of(prime) != 1:
             return False
         return any(all(self._is_positive(n) and n not in zeros for n in own) for _, own in terms)
 
@@ -82,8 +83,8 @@ class Signs:
         odd = [prime for prime, power in powers.items() if power % 2]
         unknown = [prime for prime in odd if self.of(prime) is None]
         if len(unknown) == 1:
-            others = sp.Mul(*(self.of(prime) or 1 for prime in odd))
-            self._known[unknown[0]] = int(sign * sp.sign(number) * others)
+            others = prod(self.of(prime) or 1 for prime in odd)
+            self._known[unknown[0]] = sign * others * int(sp.sign(number))
 
     def _terms(self, prime: Prime) -> list[Term]:
         """In variables whose range starts at 0: 1 + lambda for a spike, and 1/x - 1 for a share."""
