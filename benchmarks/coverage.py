@@ -4,13 +4,14 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
+from scipy.signal import lfilter
 from scipy.special import stdtr
 from scipy.stats import norm
 
 from tlda_numeric import TransferLDA
 
 RUNS = 400
-SOURCE = (100, 100)
+TEST_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -20,6 +21,7 @@ class Design:
     p: int = 100
     target: tuple[int, int] = (20, 20)  # cases and controls
     sources: int = 3
+    source: tuple[int, int] = (100, 100)
     shared: float = 2.0
     own: float = 0.5
     correlation: float = 0.5
@@ -31,21 +33,21 @@ class Design:
     def draw(self, y: np.ndarray, site: np.ndarray, rng: np.random.Generator):
         """The rows, and a function from a linear rule to its balanced accuracy on the target."""
         p, K, rho = self.p, self.sources + 1, self.correlation
-        lags = np.subtract.outer(np.arange(p), np.arange(p))
-        root = np.tril(rho ** np.abs(lags)) * np.append(1, np.full(p - 1, np.sqrt(1 - rho**2)))
+        steps = np.append(1, np.full(p - 1, np.sqrt(1 - rho**2)))
         signals = self.shared * rng.standard_normal(p) + self.own * rng.standard_normal((K, p))
         signals /= np.sqrt(p)
         centres = 0.3 * rng.standard_normal((K, p))
         sizes = np.where(y == 1, self.case_spread, 1.0)
         if self.dof < np.inf:
             sizes /= np.sqrt(rng.chisquare(self.dof, len(y)) / self.dof)
-        X = sizes[:, None] * rng.standard_normal((len(y), p)) @ root.T + centres[site]
-        X += (y - 0.5)[:, None] * signals[site]
+        X = sizes[:, None] * lfilter([1], [1, -rho], steps * rng.standard_normal((len(y), p)))
+        X += centres[site] + (y - 0.5)[:, None] * signals[site]
 
         def accuracy(coef: np.ndarray, intercept: float) -> float:
             offset, half = coef @ centres[-1] + intercept, coef @ signals[-1] / 2
             margins = np.array([(half + offset) / self.case_spread, half - offset])
-            return stdtr(self.dof, margins / np.linalg.norm(coef @ root)).mean()
+            deviation = np.linalg.norm(steps * lfilter([1], [1, -rho], coef[::-1])[::-1])
+            return stdtr(self.dof, margins / deviation).mean()
 
         return X, accuracy
 
@@ -69,6 +71,27 @@ class YesNoDesign(Design):
         return X.astype(float), accuracy
 
 
+@dataclass(frozen=True)
+class SkewedDesign(Design):
+    """Independent log-normal features, of which a share may be zeros. New rows test the rule."""
+
+    zeros: float = 0.0
+
+    def draw(self, y: np.ndarray, site: np.ndarray, rng: np.random.Generator):
+        signal = self.shared * rng.standard_normal(self.p) / np.sqrt(self.p)
+
+        def rows(labels: np.ndarray) -> np.ndarray:
+            logs = rng.standard_normal((len(labels), self.p)) + np.outer(labels - 0.5, signal)
+            return np.exp(logs) * (logs > norm.ppf(self.zeros))
+
+        def accuracy(coef: np.ndarray, intercept: float) -> float:
+            labels = np.arange(TEST_ROWS) % 2
+            return np.mean((rows(labels) @ coef + intercept > 0) == labels)
+
+        return rows(y), accuracy
+
+
+SMALL = {"sources": 2, "source": (10, 10), "target": (10, 10)}
 DESIGNS = {
     "20 + 20 target rows": Design(),
     "5 + 5": Design(target=(5, 5)),
@@ -92,6 +115,11 @@ DESIGNS = {
     "heavy tails (t with 3 degrees of freedom)": Design(dof=3),
     "heavy tails, 200 + 200": Design(dof=3, target=(200, 200)),
     "Cauchy tails, classes far apart": Design(p=20, dof=1, shared=8),
+    "three sites of 10 + 10, 2,000 features": Design(p=2000, shared=5, **SMALL),
+    "the same, 20,000 features and no signal": Design(p=20_000, shared=0, own=0, **SMALL),
+    "the same, 1,000 log-normal features": SkewedDesign(p=1000, shared=5, **SMALL),
+    "the same, nine in ten values zero": SkewedDesign(p=1000, shared=7, zeros=0.9, **SMALL),
+    "no source, 6 + 14, 5,000 features": Design(p=5000, shared=9, sources=0, target=(6, 14)),
     "20 + 20 rows, none labelled": Design(target=(0, 0), unlabelled=(20, 20)),
     "10 + 190 rows, none labelled": Design(target=(0, 0), unlabelled=(10, 190)),
 }
@@ -100,7 +128,7 @@ DESIGNS = {
 def one_run(design: Design, rng: np.random.Generator) -> tuple[float, float, float, float]:
     """The true balanced accuracy, the expected one, and the ends of its interval."""
     target = design.sources
-    counts = np.ravel([SOURCE] * design.sources + [design.target, design.unlabelled])
+    counts = np.ravel([design.source] * design.sources + [design.target, design.unlabelled])
     y = np.repeat([1.0, 0.0] * (target + 2), counts)
     site = np.repeat(np.arange(len(counts)) // 2, counts).clip(max=target)
     X, accuracy = design.draw(y, site, rng)

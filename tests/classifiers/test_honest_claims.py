@@ -110,7 +110,7 @@ def test_a_faint_signal_survives_shuffled_sources():
 def test_the_gain_over_the_target_alone_is_more_than_the_sources_single_gains():
     mu, y, site = np.full(100, 0.2), np.arange(840) % 2, np.arange(840) // 200
     found = []
-    for seed in range(10):
+    for seed in range(40):
         X = np.random.default_rng(seed).standard_normal((840, 100)) + np.outer(y - 0.5, mu)
         model, alone = TransferLDA(4).fit(X, y, site), TransferLDA().fit(X[800:], y[800:])
         gain = accuracy(model, mu) - accuracy(alone, mu)

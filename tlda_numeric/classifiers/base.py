@@ -144,7 +144,7 @@ class TransferClassifier(TargetClassifier):
         >>> from tlda import TransferLDA
         >>> model = TransferLDA().fit([[0], [1], [2], [5], [6], [7]], [0, 0, 0, 1, 1, 1])
         >>> model.decision_function([[0], [7], [1e6]]).round(1).tolist()
-        [-1.6, 1.6, 1.9]
+        [-1.5, 1.5, 1.9]
         """
         check_is_fitted(self, "coef_")
         rows = new_rows(self, X)

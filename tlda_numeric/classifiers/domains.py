@@ -9,6 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from ..arrays import Array, Codes, Mask
+from .scaling_bias import ScalingBias
 
 PerRow = TypeVar("PerRow", Array, Codes, Mask)
 
@@ -29,6 +30,7 @@ class Domains:
     has_target: bool = True
     pairing: Array | float = 0.0  # (K,): the share of the means' noise that cancels in mu_hat
     unmeasured: Array | float = 0.0  # (p,): the share of rows from sites without each feature
+    scaling_bias: ScalingBias | None = None  # if these rows gave the features their scale
 
     @cached_property
     def dof(self) -> Array:
@@ -78,10 +80,14 @@ class Domains:
 
     def alone(self, k: int) -> "Domains":
         """Domain k as a study of its own."""
-        counts, means = self.counts[[k]], self.means[[k]]
-        pairing = np.full(len(self.names), self.pairing)[[k]]
         return Domains(
-            [self.names[k]], counts, means, self.blocks[k], self.n_varying, True, pairing
+            names=[self.names[k]],
+            counts=self.counts[[k]],
+            means=self.means[[k]],
+            residuals=self.blocks[k],
+            n_varying=self.n_varying,
+            pairing=np.full(len(self.names), self.pairing)[[k]],
+            scaling_bias=self.scaling_bias and self.scaling_bias.alone(k),
         )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..rules import linear, spiked
-from ..rules.safeguards import safeguarded_weights
+from ..rules.safeguards import modelled_noise, safeguarded_weights
 from ..rules.spectrum_estimation import padded_spectra
 from ..rules.summaries import Spectra, Summary
 from ..rules.weights import best_weights
@@ -64,7 +64,7 @@ class SpikedClassifier(TransferClassifier):
         shift = None
         if domains.has_target and not self.correct_intercept:
             shift = 0.0
-        elif domains.has_target and not self._safeguarded():
+        elif domains.has_target and not self._cleans():
             shift = float(linear.correction(summary, weights))
         return ChosenDirection(
             candidates, weights, float(weights @ covariance @ weights), shown, shift
@@ -81,8 +81,9 @@ class SpikedClassifier(TransferClassifier):
                 # Nothing tells the sources apart, so each counts by its precision.
                 return best_weights(np.ones(len(noise)), np.diag(noise))
             case str("safeguarded"):
-                if self.pooled:
-                    summary = replace(summary, counts=_effective_counts(domains, noise))
+                # Noise beyond the model's would pass for signal, so it counts as fewer rows.
+                worth = modelled_noise(summary, spectra) / noise
+                summary = replace(summary, counts=domains.counts * worth[:, None])
                 doubt = (cautious_sampling(domains.counts) / domains.sampling) ** 2
                 return safeguarded_weights(summary, spectra, doubt)
             case str("printed"):
@@ -118,15 +119,6 @@ class SpikedClassifier(TransferClassifier):
             raise ValueError(f"TLDAO has one covariance, so {name} cannot differ by domain")
         _check_keys(name, value, owners, self._all_domains)
         return [value[owner] for owner in owners]
-
-
-def _effective_counts(domains: Domains, noise: Array) -> Array:
-    """Class sizes, divided by each domain's noise for one row relative to the pool's.
-
-    Under Assumption 3 the ratios tend to one. Where it fails, extra noise would pass for signal.
-    """
-    per_row = noise / domains.sampling
-    return domains.counts * (np.average(per_row, weights=domains.dof) / per_row)[:, None]
 
 
 def _check_keys(
@@ -168,8 +160,8 @@ _SHARED_DOC = """{summary}
         Whether to put features and domains on one scale first. It is off whenever `spikes` or
         `sigma2` is given.
     correct_intercept : bool
-        Whether to add the correction of Propositions 1 and 2. With the safeguarded weights it is
-        estimated from held-out scores.
+        Whether to add the correction of Propositions 1 and 2. With the safeguarded weights, or on
+        standardised features, it is estimated from held-out scores.
 
     Attributes
     ----------

@@ -33,6 +33,13 @@ def paired_optimism(*, leverage: Any, pairing: Any) -> Array:
     return -part1/(2*leverage*(pairing - 1)*(1 + pairing))
 
 
+def scaling_optimism(*, coincidence: Any, influence: Any) -> Array:
+    """The share by which rows understate a feature's noise once their own variance scales it."""
+    coincidence = np.asarray(coincidence, float)
+    influence = np.asarray(influence, float)
+    return -2*coincidence*influence*(1 + 2*influence)/(2*influence - 1)
+
+
 def eigenvector_variance(*, a_j: Any, lambda_j: Any) -> Array:
     """The variance of a new row along a spike's sample eigenvector, over sigma^2."""
     a_j = np.asarray(a_j, float)

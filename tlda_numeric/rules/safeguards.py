@@ -40,9 +40,8 @@ def safeguarded_estimates(
 
     # d_k' mu_hat_l, less the noise that a domain's direction shares with its own mean difference.
     d = spiked.directions(summary, spectra)
-    excess = formulas.excess_dimension(lambda_j=lam, a_j=a, b_j=formulas.shrinkage(lambda_j=lam))
-    noise = tau * (1 + excess.sum(axis=-1) / summary.p)
-    products = d @ summary.mu_hat.mT - noise[..., None] * np.eye(K)
+    products = d @ summary.mu_hat.mT - modelled_noise(summary, spectra)[..., None] * np.eye(K)
+    products = np.where(np.eye(K), np.maximum(products, 0), products)
     tau = tau * doubt
 
     seen_u, seen_A = products[..., -1], _seen_variance(summary, spectra, d, a[..., -1, :], tau)
@@ -60,6 +59,14 @@ def safeguarded_estimates(
     misfit = np.log(np.linalg.diagonal(seen_A) / np.linalg.diagonal(A))
     share_A = np.maximum(share, beyond_noise(np.vecdot(misfit, misfit) * summary.p / 8, K))
     return u + share[..., None] * gap, A + share_A[..., None, None] * (seen_A - A)
+
+
+def modelled_noise(summary: Summary, spectra: Spectra) -> Array:
+    """What its sampling error adds to each mu_hat_k' Sigma_hat^-1 mu_hat_k, (..., K)."""
+    a = formulas.overlap(lambda_j=spectra.spikes, gamma=spectra.gamma[:, None])
+    lam = np.where(a > 0, spectra.spikes, 0.0)
+    excess = formulas.excess_dimension(lambda_j=lam, a_j=a, b_j=formulas.shrinkage(lambda_j=lam))
+    return summary.tau_and_Delta[0] * (1 + excess.sum(axis=-1) / summary.p)
 
 
 def _modelled(

@@ -45,6 +45,19 @@ def _paired_optimism(optimism: sp.Expr) -> sp.Expr:
     return sp.factor(root / as_if_independent)
 
 
+def _scaling_optimism() -> sp.Expr:
+    """E[1 / s^2] - 1 for the sample variance s^2 of a normal feature of unit variance.
+
+    That is the excess variance of a t statistic. `influence` is one over the degrees of freedom.
+    The excess comes from the products of different rows' squares, so it is given in proportion to
+    their mean over s^4, `coincidence`. That is 1 / E[s^4] here, and 0 if one row carries a feature.
+    """
+    influence, coincidence = sp.symbols("influence coincidence", positive=True)
+    half_dof = 1 / (2 * influence)
+    moment = {n: sp.rf(half_dof, n) / half_dof**n for n in (-1, 2)}
+    return sp.factor((moment[-1] - 1) * moment[2] * coincidence)
+
+
 def _spike_estimates() -> tuple[sp.Expr, sp.Expr]:
     """v_hat' Sigma v_hat / sigma^2, and the spike's part of tr(Sigma_hat^-1 Sigma) - p."""
     m = Model(spikes=(1, 1), covariance="pooled")
@@ -76,6 +89,11 @@ KERNELS = [
         "paired_optimism",
         "What `ridge_optimism` is multiplied by if the two classes share their subjects.",
         [_paired_optimism(ridge_optimism)],
+    ),
+    Kernel(
+        "scaling_optimism",
+        "The share by which rows understate a feature's noise once their own variance scales it.",
+        [_scaling_optimism()],
     ),
     Kernel(
         "eigenvector_variance",

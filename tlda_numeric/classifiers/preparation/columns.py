@@ -6,14 +6,31 @@ F test whose degrees of freedom allow for each feature's kurtosis.
 """
 
 import numpy as np
-from scipy.special import fdtr
+from scipy.special import fdtr, fdtri
 
 from ...arrays import Array, Codes, Mask
+from ..domains import Domains
 
 _LEAST_RATIO = 9
 """Variances within this factor of each other are never taken for other units."""
 _LEVEL = 1e-4
+_CHANCE_OF_A_REAL_GAP = 1e-6
 _CHUNK_VALUES = 1 << 20
+
+
+def comparable_variances(domains: Domains, variances: Array) -> tuple[Mask, Array]:
+    """Which within-class variances, (K, p), are out of line, and all with those brought in line.
+
+    The test counts the gap between the classes as variance, as far as chance could give it. Else
+    it would pick the features whose variance the labels happen to explain, and enlarge their gaps.
+    """
+    dof = domains.dof[:, None]
+    by_chance = fdtri(1, dof, 1 - _CHANCE_OF_A_REAL_GAP) * variances
+    between = np.minimum(np.square(domains.mu_hat) / domains.sampling[:, None], by_chance)
+    totals = (dof * variances + between) / (dof + 1)
+    mismatched, predicted = find_mismatched(domains.blocks, totals, domains.dof)
+    within = np.divide(variances, totals, out=np.ones_like(totals), where=totals > 0)
+    return mismatched, np.where(mismatched, predicted * within, variances)
 
 
 def find_mismatched(blocks: list[Array], variances: Array, dof: Array) -> tuple[Mask, Array]:

@@ -62,7 +62,7 @@ def scale_domains(X: Array, averages: Averages, standardize: bool, clean: bool) 
     apply_scale(domains, scale)
     n_varying = int(np.count_nonzero(scale.factors[-1]))
     unmeasured = domains.dof @ (scale.mismatched & (variances == 0)) / domains.dof.sum()
-    domains = replace(domains, n_varying=n_varying, unmeasured=unmeasured)
+    domains = replace(domains, n_varying=n_varying, unmeasured=unmeasured, scaling_bias=scale.bias)
     if labels.subjects is not None:
         domains = replace(domains, pairing=pairing(domains, labels.subjects[places]))
     return ScaledRows(domains, places, scale, midpoints, _notes_on_ineligible(labels.names, lacks))

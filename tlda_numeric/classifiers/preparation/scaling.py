@@ -7,12 +7,14 @@ scanner keeps its own.
 """
 
 from dataclasses import dataclass
+from itertools import starmap
 
 import numpy as np
 
 from ...arrays import Array, Mask
 from ..domains import Domains
-from .columns import find_mismatched
+from ..scaling_bias import ScalingBias
+from .columns import comparable_variances
 
 _DOUBLE_ROUNDING, _SINGLE_ROUNDING = 1e-13, 1e-6
 _NEGLIGIBLE_SPREAD = 1e-5
@@ -32,6 +34,7 @@ class Scale:
     distances: Array  # (n,), squared
     mismatched: Mask  # (K, p): not measured at that site, or in other units
     tails: float = 0.0  # the excess kurtosis that rows of unequal size give to any score
+    bias: ScalingBias | None = None
 
 
 def within_variances(domains: Domains) -> Array:
@@ -62,21 +65,25 @@ def find_scale(domains: Domains, variances: Array, standardize: bool) -> Scale:
         distances = np.vecdot(domains.residuals, domains.residuals)
         return Scale(factors, varies, distances, np.zeros(variances.shape, bool))
 
-    mismatched, predicted = find_mismatched(domains.blocks, variances, domains.dof)
-    comparable = np.where(mismatched, predicted, variances)[:, varies]
-    product = _gain_times_scale(comparable, domains.dof)
-    ratios = comparable / product
+    mismatched, comparable = comparable_variances(domains, variances)
+    product = _gain_times_scale(comparable[:, varies], domains.dof)
+    ratios = comparable[:, varies] / product
     factors[:, varies] = product**-0.5
     other_units = mismatched & (variances > 0)
-    factors[other_units] *= np.sqrt(predicted[other_units] / variances[other_units])
-    moments = [_moments(rows, own * varies) for rows, own in zip(domains.blocks, factors)]
-    distances, fourth_sums = zip(*moments)
-    shrinkage = _shrinkage(ratios, np.array(fourth_sums), domains)[:, None]
-    factors[:, varies] /= np.sqrt(shrinkage + (1 - shrinkage) * ratios)
-    factors[:, separates] = np.sqrt(len(domains.residuals)) / gaps[:, separates].max(axis=0)
+    factors[other_units] *= np.sqrt(comparable[other_units] / variances[other_units])
+    cells = zip(domains.by_cell(domains.residuals), (factors * varies).repeat(2, axis=0))
+    distances, fourth_sums = zip(*starmap(_moments, cells))
     lengths = np.concatenate(distances)
-    kurtosis = sum(fourth_sums) / (domains.counts.sum(axis=1) @ (ratios**2).sum(axis=1))
-    return Scale(factors, varies, lengths, mismatched, _tails(lengths, kurtosis))
+    class_sums = np.reshape([own.sum() for own in distances], (-1, 2))
+    fourths = np.reshape(fourth_sums, (len(factors), 2, -1))[..., varies]
+    shrinkage = _shrinkage(ratios, fourths.sum(axis=(1, 2)), domains)
+    shrunk = shrinkage[:, None] + (1 - shrinkage[:, None]) * ratios
+    factors[:, varies] /= np.sqrt(shrunk)
+    factors[:, separates] = np.sqrt(len(domains.residuals)) / gaps[:, separates].max(axis=0)
+    kurtosis = fourths.sum() / (domains.counts.sum(axis=1) @ (ratios**2).sum(axis=1))
+    fourths /= np.square(shrunk)[:, None]
+    bias = ScalingBias.measure(domains.counts, shrinkage, ratios / shrunk, fourths, class_sums)
+    return Scale(factors, varies, lengths, mismatched, _tails(lengths, kurtosis), bias)
 
 
 def apply_scale(domains: Domains, scale: Scale) -> None:
@@ -100,17 +107,17 @@ def _gain_times_scale(variances: Array, dof: Array) -> Array:
     return np.outer(gains, scales)
 
 
-def _moments(rows: Array, factors: Array) -> tuple[Array, float]:
-    """After scaling: each row's squared length, and the sum of all fourth powers."""
-    lengths, fourth_sum = np.empty(len(rows)), 0.0
+def _moments(rows: Array, factors: Array) -> tuple[Array, Array]:
+    """After scaling: each row's squared length, and each feature's sum of fourth powers."""
+    lengths, fourth_sums = np.empty(len(rows)), np.zeros(rows.shape[1])
     ones = np.ones(rows.shape[1])
     step = max(1, _CHUNK_VALUES // rows.shape[1])
     for start in range(0, len(rows), step):
         squares = rows[start : start + step] * factors
         squares *= squares
         lengths[start : start + step] = squares @ ones
-        fourth_sum += np.vdot(squares, squares)
-    return lengths, fourth_sum
+        fourth_sums += np.einsum("ij,ij->j", squares, squares)
+    return lengths, fourth_sums
 
 
 def _tails(distances: Array, feature_kurtosis: float) -> float:

@@ -17,7 +17,9 @@ from ..domains import Domains
 _CHUNK_ROWS = 1024
 
 
-def hold_out(domains: Domains, directions: Array, leverage: Array) -> tuple[Array, ...]:
+def hold_out(
+    domains: Domains, ridges: Array, directions: Array, leverage: Array
+) -> tuple[Array, ...]:
     """The `signals`, `noise`, `variance` and `target_scores` of a `RidgePath`.
 
     `directions` has the shape (L, K, p), and `leverage` has (n, L).
@@ -50,9 +52,17 @@ def hold_out(domains: Domains, directions: Array, leverage: Array) -> tuple[Arra
 
     # A row that is alone in its class shows no spread, and takes the other class's.
     noise = np.where(domains.counts > 1, noise, (noise * domains.counts)[..., ::-1])
+    variance, by_row = scatter / dof, np.concatenate(target_scores, axis=-1).transpose(2, 0, 1)
+    if domains.scaling_bias:
+        ridge_traces = ridges[:, None] * noise.sum(axis=-1) / domains.sampling
+        noisier, wider = domains.scaling_bias.factors(
+            ridge_traces, directions, np.linalg.diagonal(variance)
+        )
+        noise *= noisier
+        variance *= wider[..., None] * wider[:, None]
+        by_row *= wider
     signals -= (noise.sum(axis=-1) * (1 - domains.pairing))[..., None] * np.eye(K)
-    by_row = np.concatenate(target_scores, axis=-1).transpose(2, 0, 1)
-    return signals, noise, scatter / dof, by_row
+    return signals, noise, variance, by_row
 
 
 def _inflation(domains: Domains, leverage: Array) -> Array:

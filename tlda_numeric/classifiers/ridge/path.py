@@ -82,7 +82,7 @@ def ridge_path(
     # The square of the slope of tr(SQ) in log rho: ridges count where the spectrum has its mass.
     prior = (ridges * (inverse**2 @ values)) ** 2
     return RidgePath(
-        ridges, prior / prior.sum(), directions, *hold_out(domains, directions, leverage)
+        ridges, prior / prior.sum(), directions, *hold_out(domains, ridges, directions, leverage)
     )
 
 

@@ -27,19 +27,39 @@ def spiked_candidates(
 ) -> tuple[Candidates, Array]:
     """The K directions with their evidence, and the covariance of their scores over all rows."""
     directions = spiked.directions(summary, spectra)
-    K = len(directions)
-    step, chunks = max(1, _CHUNK_VALUES // domains.residuals.shape[1]), []
-    for c, rows in enumerate([domains.residuals] if summary.pooled else domains.blocks):
-        spikes = _spikes(summary, spectra, c, directions)
-        chunks += [spikes.unseen(rows[start : start + step]) for start in range(0, len(rows), step)]
-    scores, whitened_lengths = map(np.concatenate, zip(*chunks))
+    scores, whitened_lengths = _unseen_rows(domains, summary, spectra, directions)
 
+    # Large rows lean on the eigenvectors and weigh in mu_hat, so the means of the scores move too.
+    means = np.array([own.mean(axis=0) for own in domains.by_cell(scores)])
+    signals = directions @ summary.mu_hat.T + (means[0::2] - means[1::2]).T
     noise, excess = _mean_noise(whitened_lengths, domains.counts)
     for k, own in enumerate(domains.slices):
         scores[own, k] -= excess[own]
-    signals = directions @ summary.mu_hat.T - np.diag(noise.sum(axis=1) * (1 - domains.pairing))
-    candidates = Candidates(directions, np.arange(K), signals, noise, scores[domains.slices[-1]])
+    if domains.scaling_bias:
+        bulk_traces = spectra.sigma2 * noise.sum(axis=1) / domains.sampling
+        variances = np.vecdot(scores.T, scores.T) / domains.dof.sum()
+        noisier, wider = domains.scaling_bias.factors(bulk_traces, directions, variances)
+        noise *= noisier
+        scores *= wider
+    signals -= np.diag(noise.sum(axis=1) * (1 - domains.pairing))
+    owners, on_target = np.arange(len(directions)), scores[domains.slices[-1]]
+    candidates = Candidates(directions, owners, signals, noise, on_target)
     return candidates, scores.T @ scores / domains.dof.sum()
+
+
+def _unseen_rows(
+    domains: Domains, summary: Summary, spectra: Spectra, directions: Array
+) -> tuple[Array, ...]:
+    """`_Spikes.unseen` of all rows, each by the covariance that it is a part of."""
+    sizes = domains.counts.ravel().astype(int)
+    uncentring = (sizes / np.maximum(sizes - 1, 1)).repeat(sizes)
+    step, chunks = max(1, _CHUNK_VALUES // domains.residuals.shape[1]), []
+    for c, own in enumerate([slice(None)] if summary.pooled else domains.slices):
+        spikes = _spikes(summary, spectra, c, directions)
+        rows, factors = domains.residuals[own], uncentring[own]
+        parts = (slice(start, start + step) for start in range(0, len(rows), step))
+        chunks += [spikes.unseen(rows[part], factors[part]) for part in parts]
+    return tuple(map(np.concatenate, zip(*chunks)))
 
 
 @dataclass(frozen=True)
@@ -47,20 +67,26 @@ class _Spikes:
     """One fitted covariance, arranged so that a row of it can be left out in a few products.
 
     Were the row new, its coordinate along eigenvector j would be (kept_j - lean_j x outside) times
-    what it is, where `outside` is its squared length outside the spikes.
+    what it is, where `outside` is its squared length outside the spikes of the other rows.
     """
 
     sigma2: float
     columns: Array  # (p, 2 K + r): the directions, their change for each unit of `outside`, vectors
-    square_weights: Array  # (r, 4): one, and b_j times the three terms of that factor's square
+    square_weights: Array  # (r, 5): one, lean_j, and b_j times the terms of that factor's square
 
-    def unseen(self, rows: Array) -> tuple[Array, Array]:
-        """Each row's scores (n, K) and its r' Sigma_hat^-1 r (n,), as if it were new."""
+    def unseen(self, rows: Array, uncentring: Array) -> tuple[Array, Array]:
+        """Each row's scores (n, K) and its r' Sigma_hat^-1 r (n,), as if it were new.
+
+        `uncentring` is n / (n - 1) for the size n of each row's class.
+        """
         products, lengths = rows @ self.columns, np.vecdot(rows, rows)
         K = (self.columns.shape[1] - len(self.square_weights)) // 2
         scores, change, along = products[:, :K], products[:, K : 2 * K], products[:, 2 * K :]
-        inside, constant, linear, quadratic = (np.square(along) @ self.square_weights).T
-        outside = np.maximum(lengths - inside, 0)
+        inside, leverage, constant, linear, quadratic = (np.square(along) @ self.square_weights).T
+        # Held out, a row lies farther outside the spikes: wholly so, if it makes one by itself.
+        outside, whole = np.maximum(lengths - inside, 0), lengths * uncentring
+        left = np.maximum(1 - leverage * uncentring, 0) ** 2
+        outside = np.divide(outside, left, out=whole, where=outside < left * whole)
         shrunk_away = constant + outside * (linear + outside * quadratic)
         whitened = np.maximum(lengths - shrunk_away, 0) / self.sigma2
         return scores + outside[:, None] * change, whitened
@@ -82,7 +108,7 @@ def _spikes(summary: Summary, spectra: Spectra, c: int, directions: Array) -> _S
     shrunk = built_on_it[:, None] * (summary.mu_hat @ vectors.T) * b / sigma2
     unseen_directions = directions + (shrunk * (1 - kept)) @ vectors
     columns = np.concatenate([unseen_directions, (shrunk * lean) @ vectors, vectors]).T.copy()
-    terms = [np.ones_like(b), b * kept**2, -2 * b * kept * lean, b * lean**2]
+    terms = [np.ones_like(b), lean, b * kept**2, -2 * b * kept * lean, b * lean**2]
     return _Spikes(sigma2, columns, np.transpose(terms))
 
 

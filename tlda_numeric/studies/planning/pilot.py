@@ -58,7 +58,6 @@ def measure_bands(path: RidgePath, domains: Domains, spectrum: Spectrum) -> Band
     noise = np.maximum(noise, np.outer(least, domains.sampling)) * (1 - domains.pairing)
     signals = _differences(path.signals[::2])
     gram = (signals + signals.mT) / 2 + noise[..., None] * np.eye(len(domains.names))
-    noise *= 1 + _scaling_bias(domains)
     if not domains.has_target:
         gram, noise = np.pad(gram, [(0, 0), (0, 1), (0, 1)]), np.c_[noise, _UNSEEN * traces]
     return Bands(filters * gains[:, None], dimensions, gram, noise)
@@ -79,20 +78,3 @@ def _dimensions(overlap: Array) -> Array:
     for _ in range(_SHARING_ROUNDS):
         dimensions = dimensions / (np.abs(overlap) @ dimensions)
     return dimensions * dimensions.sum() / (dimensions @ overlap @ dimensions)
-
-
-def _scaling_bias(domains: Domains) -> Array:
-    """The share by which scaling raises each site's noise beyond its held-out estimate.
-
-    A mean difference over its own standard deviation is a t statistic, whose variance is
-    1 + 2 / (dof - 2). With thousands of features that excess would pass for a signal. It counts as
-    far as a site was scaled by its own variances, which shows in how little they still scatter.
-    """
-    own_shares = []
-    for rows, dof in zip(domains.blocks, domains.dof):
-        squares = rows[:, rows.any(axis=0)] ** 2
-        scatter = np.var(squares.sum(axis=0) / dof)
-        unscaled = squares.var(axis=0).mean() * len(rows) / dof**2
-        own_shares.append(1 - np.sqrt(scatter / unscaled) if unscaled else 0.0)
-    in_pool = domains.dof / domains.dof.sum()
-    return np.clip(own_shares, in_pool, 1) * 2 / np.maximum(domains.dof - 2, 4)
