@@ -1,8 +1,9 @@
 """Arithmetic on covariance matrices, for the theory's `expressions/matrices.py`.
 
 A function of one covariance stays diagonal in its eigenvectors. So after one eigendecomposition a
-domain, most traces and bilinear forms cost O(p^2), for a whole grid of ridges at once. Only a sum
-over several covariances, or a trace that goes back and forth between them, is dense.
+domain, most traces and bilinear forms cost O(p^2), for a whole grid of ridges at once. Only the
+inverse of a sum over several covariances, or a trace that goes back and forth between them, is
+dense.
 
 The routines take arrays whose first axis is the grid's. Matrices and vectors are arrays of objects,
 in which that axis has length 1, since each `Matrix` holds the whole grid.
@@ -18,6 +19,7 @@ import numpy as np
 from .roots import dense_kappa_roots, kappa_roots
 
 _MOST_DENSE_ENTRIES = 2_000_000  # of one matrix over the grid
+_MOST_TERMS = 12  # of a sum that is kept apart
 _ROUNDING = np.finfo(float).eps
 
 
@@ -72,6 +74,29 @@ class Matrix:
             return rows @ self.basis.entries
         vectors = self.basis.decomposed[1]
         return (rows @ vectors * self.values) @ vectors.T
+
+
+Terms = list[tuple[Any, list[Matrix]]]
+"""A sum of weights, one a point, times products."""
+
+
+class Composite(Matrix):
+    """A short sum of products of functions of covariances. Its entries are seldom needed."""
+
+    def __init__(self, terms: Terms, entries: Callable[[], Any]) -> None:
+        super().__init__(None)
+        self.terms, self._entries = terms, entries
+
+    @cached_property
+    def dense(self) -> Any:
+        return self._entries()
+
+    @property
+    def size(self) -> int:
+        return next(x.size for _, word in self.terms for x in word)
+
+    def times(self, rows: Any) -> Any:
+        return sum(weight[:, None] * _applied(word, rows) for weight, word in self.terms)
 
 
 def as_objects(array: Any, features: int) -> Any:
@@ -151,16 +176,27 @@ def mean_rank(matrix: Matrix) -> Any:
 def bilinear(x: Any, *others: Any) -> Any:
     """(x, *factors, y): x' W y."""
     *factors, y = others
-    for factor in _merged(factors)[::-1]:
-        y = factor.times(y)
-    return (x * y).sum(axis=-1)
+    return (x * _applied(_merged(factors), y)).sum(axis=-1)
 
 
 @_entrywise
 def mean_trace(*factors: Matrix) -> Any:
+    terms = _multiplied_out(factors)
+    cycles = [(weight, _in_a_cycle(word)) for weight, word in terms]
+    if cycles and all(len(groups) <= 2 for _, groups in cycles):
+        return sum(weight * (_mean_trace(groups) if groups else 1) for weight, groups in cycles)
+    return _mean_trace(_in_a_cycle(factors))
+
+
+def _in_a_cycle(factors: Any) -> list[Matrix]:
+    """As `_merged`, where the last factor is also a neighbour of the first."""
     groups = _merged(factors)
     if len(groups) > 1 and groups[0].basis and groups[0].basis is groups[-1].basis:
-        groups = [_times(groups[-1], groups[0]), *groups[1:-1]]
+        return [_times(groups[-1], groups[0]), *groups[1:-1]]
+    return groups
+
+
+def _mean_trace(groups: list[Matrix]) -> Any:
     first, *others = groups
     if not others:
         return (first.values if first.basis else np.diagonal(first.dense, 0, 1, 2)).mean(axis=-1)
@@ -208,8 +244,40 @@ def _combined(weights: Any, matrices: Any) -> Matrix:
         values, size = sum(terms), sum(map(np.abs, terms))
         return Matrix(basis, values=np.where(np.abs(values) < 8 * _ROUNDING * size, 0, values))
     size = next(x.size for x in matrices if isinstance(x, Matrix))
-    pairs = ((weight[:, None, None], _dense(x, size)) for weight, x in zip(weights, matrices))
-    return Matrix(None, dense=sum(_within_memory(*pair) for pair in pairs))
+
+    def entries() -> Any:
+        pairs = ((weight[:, None, None], _dense(x, size)) for weight, x in zip(weights, matrices))
+        return sum(_within_memory(*pair) for pair in pairs)
+
+    parts = list(map(_terms, matrices))
+    terms = [(x * own, word) for x, part in zip(weights, parts) for own, word in part]
+    is_short = all(parts) and len(terms) <= _MOST_TERMS
+    return Composite(terms, entries) if is_short else Matrix(None, dense=entries())
+
+
+def _terms(matrix: Any) -> Terms:
+    """There are none for a matrix of which only the entries are known."""
+    if isinstance(matrix, Composite):
+        return matrix.terms
+    if isinstance(matrix, Matrix):
+        return [(np.ones(1), [matrix])] if matrix.basis else []
+    return [(matrix, [])]
+
+
+def _multiplied_out(factors: Any) -> Terms:
+    """The terms of a product; none if they would be many."""
+    terms: Terms = [(np.ones(1), [])]
+    for factor in factors:
+        terms = [(x * y, left + right) for x, left in terms for y, right in _terms(factor)]
+        if len(terms) > _MOST_TERMS:
+            return []
+    return [(weight, _merged(word)) for weight, word in terms]
+
+
+def _applied(word: list[Matrix], rows: Any) -> Any:
+    for factor in reversed(word):
+        rows = factor.times(rows)
+    return rows
 
 
 def _shared_basis(matrices: Any) -> Eigenbasis | None:
@@ -235,6 +303,8 @@ def _within_memory(weights: Any, entries: Any) -> Any:
 def _times(left: Matrix, right: Matrix) -> Matrix:
     if left.basis and left.basis is right.basis:
         return Matrix(left.basis, values=left.values * right.values)
+    if terms := _multiplied_out((left, right)):
+        return Composite(terms, lambda: left.dense @ right.dense)
     return Matrix(None, dense=left.dense @ right.dense)
 
 

@@ -1,7 +1,7 @@
 """Evaluate an expression for given domains and spike counts: sums unroll and names resolve."""
 
 from collections.abc import Mapping, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import add, mul
 from typing import Any
 
@@ -14,7 +14,7 @@ from ..expressions.linear import Solve, SolveOverDomains, solution
 from ..expressions.named import Definition, Named, brief, definitions, room_for
 from ..expressions.numbers import DIGITS
 from ..expressions.roots import Root
-from ..expressions.tree import is_random, rebuilt, rebuilt_sum, symbols_in
+from ..expressions.tree import is_random, product_of, rebuilt, rebuilt_sum, sum_of, symbols_in
 from ..refusal import Refusal
 from .definition import Model
 from .forms import Form, Leaf, Limit, Plus, Scalar, Summed
@@ -199,9 +199,18 @@ def _differ(first: sp.Expr, second: sp.Expr) -> bool:
 
 def _combined(operation: Any, parts: list[Any]) -> Any:
     """On plain numbers, arithmetic is many times faster than building an Add or a Mul."""
-    if operation in (sp.Add, sp.Mul) and parts and all(part.is_Number for part in parts):
+    if operation is sp.Pow:
+        return sp.Pow(*parts)
+    if any(part.is_Float for part in parts) and all(part.is_number for part in parts):
+        parts = [part if part.is_Number else in_decimals(part) for part in parts]
+    if parts and all(part.is_Number for part in parts):
         return reduce(add if operation is sp.Add else mul, parts)
-    return operation(*parts)
+    return sum_of(parts) if operation is sp.Add else product_of(parts)
+
+
+@lru_cache(maxsize=1 << 12)
+def in_decimals(number: sp.Expr) -> sp.Expr:
+    return number.evalf(DIGITS)
 
 
 def instantiate(

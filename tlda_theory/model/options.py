@@ -117,35 +117,39 @@ class Layout(sp.Atom):
     def placed(self, name: str, slots: tuple[Slot, ...], given: Indices) -> Indices:
         """The indices of a parameter or a factor as this model writes them, if it has them."""
         self.check_has(name)
-        subject = f"{name}[{', '.join(map(str, shown(given)))}]".removesuffix("[]")
         indices = list(given)
+
+        def check_range(kind: str, value: sp.Expr, last: sp.Expr) -> None:
+            if fault := self._range_fault(kind, value, last):
+                subject = f"{name}[{', '.join(map(str, shown(given)))}]".removesuffix("[]")
+                raise Refusal(f"{subject}: {fault}")
+
         for position, slot in enumerate(slots):
             if slot in (Slot.DOMAIN, Slot.COVARIANCE):
-                self._check_range(subject, "domain", given[position], self.K)
+                check_range("domain", given[position], self.K)
                 indices[position] = self.domain(given[position])
             if slot is Slot.POOLED_SPIKE:
-                self._check_range(subject, "spike", given[position], self.n_pooled)
+                check_range("spike", given[position], self.n_pooled)
             if slot is Slot.COVARIANCE:
                 indices[position] = self.covariance_of(given[position]).label
         for position, slot in enumerate(slots):
             if slot is Slot.SPIKE:
                 count = Covariance(self, indices[position + 1]).spike_count
-                self._check_range(subject, "spike", given[position], count)
+                check_range("spike", given[position], count)
         return tuple(indices)
 
-    def _check_range(self, subject: str, kind: str, value: sp.Expr, last: sp.Expr) -> None:
+    def _range_fault(self, kind: str, value: sp.Expr, last: sp.Expr) -> str | None:
         if isinstance(value, Label) or (value.is_Symbol and self.spikes is None):
-            return
+            return None
         from_target = kind == "domain" and (last - value).is_Integer
         if not (value.is_Integer or from_target):
-            raise Refusal(
-                f"{subject}: {value} is not a {kind} of {self}. Use an integer, or, in a model "
-                "without spikes=, a symbol"
+            return (
+                f"{value} is not a {kind} of {self}. Use an integer, or, in a model without "
+                "spikes=, a symbol"
             )
         if (value - 1).is_negative or (last - value).is_negative:
-            raise Refusal(
-                f"{subject}: {kind} {value} is out of range; {kind}s run from 1 to {last}"
-            )
+            return f"{kind} {value} is out of range; {kind}s run from 1 to {last}"
+        return None
 
 
 @lru_cache(maxsize=1 << 12)

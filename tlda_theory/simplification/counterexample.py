@@ -9,9 +9,10 @@ import sympy as sp
 from ..expressions.families import Member
 from ..expressions.indices import N_SPIKES, ScalarParameter
 from ..expressions.matrices import bilinear
-from ..expressions.roots import RUNTIME
+from ..expressions.roots import RUNTIME, Root
 from ..expressions.tree import free_indices
 from ..model.exact_values import ExactValues
+from ..model.instantiation import Scope, in_decimals
 from ..model.options import Layout
 from ..model.scope import models_of, narrowest_layout
 from ..refusal import Refusal
@@ -80,6 +81,11 @@ class _RandomValues(ExactValues):
         )
         sign = 1 if symbol.is_nonnegative else -1 if symbol.is_nonpositive else None
         return size * (sign or self._random.choice([1, 1, -1, -20]))
+
+    def root(self, node: Root, scope: Scope) -> sp.Expr:
+        """Sums of products of several square roots would take SymPy seconds to evaluate."""
+        value = super().root(node, scope)
+        return value if value.is_Number else in_decimals(value)
 
     def taken(self, form: sp.Expr) -> sp.Expr:
         raise Refusal("a form has no value")

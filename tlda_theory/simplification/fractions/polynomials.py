@@ -20,6 +20,7 @@ T = TypeVar("T")
 Polynomial: TypeAlias = Any  # FLINT's fmpq_mpoly
 
 _WORK_A_TERM = 1500
+_FEWEST_TO_SPLIT = 30  # terms; with fewer, FLINT alone is as fast
 
 
 class TooLarge(Exception):
@@ -230,10 +231,14 @@ class Ring:
     def factors(self, polynomial: Polynomial) -> Factored:
         if (text := str(polynomial)) not in self._factored:
             self.spend(len(polynomial), self._capacity)
-            number, primes = polynomial.factor()
-            powers: Powers = {Prime(str(prime), prime): int(power) for prime, power in primes}
-            self._factored[text] = rational(number), powers
+            self._factored[text] = self._factors(polynomial)
         return self._factored[text]
+
+    def _factors(self, polynomial: Polynomial) -> Factored:
+        if len(polynomial) >= _FEWEST_TO_SPLIT and 1 in (degrees := polynomial.degrees()):
+            return self.split(polynomial, degrees.index(1))
+        number, primes = polynomial.factor()
+        return rational(number), {Prime(str(prime), prime): int(power) for prime, power in primes}
 
     def split(self, polynomial: Polynomial, variable: int) -> Factored:
         """`factors`, if just one of them has `variable`. It is many times faster."""
