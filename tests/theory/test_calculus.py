@@ -256,3 +256,10 @@ def test_a_derivation_states_its_conditions():
     assert [condition.test for condition in derivation.conditions] == [m.gamma[1] < 1]
     with pytest.raises(Refusal, match="singular"):
         limit_value(derivation.form, Scenario([1], [Domain(4, 4, 1)] * 2))
+
+
+def test_scaling_a_form_does_not_print_it(monkeypatch):
+    """The text of an iteration that uses its last vector twice doubles with each step."""
+    m = Model((0,))
+    monkeypatch.setattr(type(m.S[1]), "written", lambda *_: pytest.fail("printed"))
+    assert m.w[1] * m.S[1] == m.S[1] * m.w[1]

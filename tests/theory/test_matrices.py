@@ -41,6 +41,7 @@ from tlda import (
     to_source,
     trace,
 )
+from tlda_numeric.runtime import matrices
 
 MATRICES, MU = [[[2, 1], [1, 1]], [[1, 0], [0, 3]]], [[1, 1], [2, -0.5]]
 TWO = Scenario.from_matrices(MATRICES, mu=MU, n_pos=[4, 1], n_neg=[4, 2])
@@ -324,3 +325,20 @@ def test_results_print_in_matrices_and_traces(tmp_path):
     body = [*(derive(form).latex() for form in forms), *(rf"\[{latex(x)}\]" for x in rules)]
     start = r"\documentclass{article}\usepackage{amsmath,amssymb}\begin{document}"
     compile_latex("\n\n".join([start, *body, r"\end{document}"]), tmp_path)
+
+
+def test_a_symbolic_model_of_matrices_is_not_told_to_have_spikes():
+    general = Model(bulk="matrix")
+    form = general.mu[1].T @ (general.S_pooled + general.I).inv() @ general.mu[1]
+    with pytest.raises(Refusal, match=r'Model\(spikes=\(0, 0, 0\), bulk="matrix"\)'):
+        limit(form)
+
+
+def test_a_rule_with_the_resolvents_of_two_domains_needs_no_dense_matrix(monkeypatch):
+    """Its short sums of products stay apart, and give what the multiplied matrices give."""
+    error = LinearRule(Q2 @ (m.mu_hat[2] + Q1 @ m.mu_hat[1])).error
+    with monkeypatch.context() as patch:
+        patch.setattr(matrices, "_MOST_TERMS", 0)
+        multiplied = limit_value(error, TWO)
+    monkeypatch.setattr(matrices, "_within_memory", lambda *_: pytest.fail("dense"))
+    assert float(limit_value(error, TWO)) == pytest.approx(float(multiplied), rel=1e-12)

@@ -32,7 +32,7 @@ from ..model.atoms import (
     spiked,
 )
 from ..model.forms import Form, Inverse, Leaf, Plus, Product, PseudoInverse, Scaled, total
-from ..model.options import Covariance
+from ..model.options import Covariance, Layout
 from ..refusal import Refusal
 from ..simplification.monomials import same
 from ..simplification.sums import opaque
@@ -46,8 +46,6 @@ from .words import equivalent
 from .workspace import Workspace
 
 Action = Callable[[Combination], Combination]
-
-_GIVE_COUNTS = "Give the model its spike counts, as in Model(spikes=(2, 2, 3))"
 
 
 def inverse_action(space: Workspace, inverse: Inverse) -> Action:
@@ -137,10 +135,17 @@ def _as_linear(space: Workspace, subject: Form, full: Form) -> Linear | None:
         if bound or (weights and space.layout.spikes is None):
             raise Refusal(
                 f"{subject} needs a root for each sample, and a linear system whose size is "
-                f"symbolic. {_GIVE_COUNTS}"
+                f"symbolic. {_give_counts(space.layout)}"
             )
         weights[chain[0].linear.labels[0]] = opaque(coefficient)
     return Linear.of(weights, shift)
+
+
+def _give_counts(layout: Layout) -> str:
+    if layout.has_matrices:
+        return 'Give the model its number of domains, as in Model(spikes=(0, 0, 0), bulk="matrix")'
+    counts = (2, 2, 2) if layout.pool else (2, 2, 3)
+    return f"Give the model its spike counts, as in Model(spikes={counts})"
 
 
 def _made_linear(space: Workspace, subject: Form, full: Form) -> Form:
@@ -305,7 +310,8 @@ def _columns_and_rows(inverse: Inverse, updates: list[RankOne]) -> dict[Form, Fo
         in_row = symbols_in(column).isdisjoint(dict(bound))
         if not (in_row or symbols_in(row).isdisjoint(dict(bound))):
             raise Refusal(
-                f"{inverse} solves a linear system whose size is symbolic. {_GIVE_COUNTS}"
+                f"{inverse} solves a linear system whose size is symbolic. "
+                f"{_give_counts(inverse.layout)}"
             )
         side = weight * (row if in_row else column)
         for index, last in reversed(bound):

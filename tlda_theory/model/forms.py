@@ -24,7 +24,8 @@ Scalar: TypeAlias = sp.Expr | complex
 """A number, a SymPy expression, or a scalar form."""
 
 MAX_POWER = 1000
-_OF_SCALARS = frozenset(dir(sp.Expr))
+# SymPy looks for `_op_priority` in every `scalar * form`, and a refusal would print the whole form.
+_OF_SCALARS = frozenset(dir(sp.Expr)) - {"_op_priority"}
 
 
 class _NotAScalar(Refusal, AttributeError):
