@@ -5,7 +5,7 @@ import pytest
 import sympy as sp
 from scipy.stats import chi2, ks_2samp, kstest
 
-from proofs_check import check_limit, sample
+from proofs_check import check_limit, limit_value, sample
 from tlda_numeric import Scenario
 from tlda_numeric.sampling.linear_algebra.copies import CopiedSpace
 from tlda_theory import Model, trace
@@ -167,3 +167,24 @@ def test_matrices_too_large_for_a_ladder_give_no_verdict(noise):
 def test_what_cannot_be_drawn_is_refused_with_its_reason(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+@pytest.mark.parametrize("size", [20, 501])
+def test_the_inverse_of_a_singular_sample_is_refused_even_within_its_range(size):
+    """Beyond 500 rows there is no preconditioner whose own inverse would fail."""
+    last_is_constant = np.diag(np.r_[np.linspace(1, 2, size - 1), 0])
+    covariances = [last_is_constant, last_is_constant, last_is_constant[::-1, ::-1]]
+    mu = np.eye(size)[[1, 1, 1]]
+    scenario = Scenario.from_matrices(covariances, mu=mu, n_pos=4 * size, n_neg=4 * size)
+    own = Model((0, 0, 0), bulk="matrix", deviations="fixed")
+
+    def drawn(operator):
+        form = own.mu[1].T @ operator.inv() @ own.mu[1]
+        return sample(form, scenario, 250_000 // size * size, reps=2, sampler="lazy")
+
+    for singular in (own.S[1], own.S[1] + 2 * own.S[2]):
+        with pytest.raises(ValueError, match="inverts a singular operator"):
+            drawn(singular)
+    regular = own.S[1] + own.S[3]
+    exact = limit_value(own.mu[1].T @ regular.inv() @ own.mu[1], scenario)
+    assert drawn(regular) == pytest.approx(float(exact), rel=10 / (8 * 250_000) ** 0.5)

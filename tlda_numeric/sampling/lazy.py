@@ -83,6 +83,8 @@ class LazyCovariance(Operator):
         )
         self.scale = scale
         rank = self.space.p * root.diagonal.any(axis=1).mean()
+        if bulks.is_block(root.diagonal) and rank < self.space.p:
+            self.singular_roots = [root.diagonal[0]]
         if dof < rank:  # evening out the levels would smear the eigenvalue 0
             mean = bulks.mean_size(self.space, scale) if bulks.is_block(scale) else scale.mean()
             self.scale = Explicit.multiple(self.space, mean).diagonal

@@ -75,17 +75,17 @@ def solve(multiply: Multiply, right_side: Array, space: Space, tolerance: float)
     """The vector y with multiply(y) = right_side, within the span of the products."""
     arnoldi = _Arnoldi(multiply, right_side, space)
     # If u'H = 0 and u_0 = 1, then the residual after t steps is 1 / |u_t|.
-    null_vector = np.ones((space.reps, MAX_STEPS + 1))
+    null_vector = np.ones((space.reps, 1))
     steps_taken = np.zeros(space.reps, int)
     finished = np.broadcast_to(~(norm(right_side) > 0), space.reps).copy()
     least_residuals = [1.0]
     for step in range(1, MAX_STEPS + 1):
         column = arnoldi.step(finished)
-        null_vector = null_vector.astype(column.dtype, copy=False)
         steps_taken[~finished] = step
         with np.errstate(all="ignore"):
-            null_vector[:, step] = -inner(null_vector[:, :step], column) / column[:, step]
-            residuals = 1 / np.abs(null_vector[:, step])
+            latest = -inner(null_vector, column) / column[:, step]
+            residuals = 1 / np.abs(latest)
+        null_vector = np.column_stack([null_vector, latest])
         finished |= ~(residuals > tolerance)
         if finished.all():
             break

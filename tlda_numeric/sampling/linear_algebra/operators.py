@@ -35,6 +35,7 @@ class Operator(ABC):
     space: Space
     scale: Array
     has_range_of_scale = False  # if so, a block as its scale can precondition a pseudo-inverse
+    singular_roots: Sequence[Array] = ()  # if any, it kills the vectors orthogonal to all of them
 
     @property
     def mean_size(self) -> Array:
@@ -158,6 +159,8 @@ class Sum(Operator):
     def __init__(self, terms: Sequence[Operator]) -> None:
         self.space, self._terms = terms[0].space, terms
         self.scale = reduce(bulks.scale_of_sum, [term.scale for term in terms])
+        if all(term.singular_roots for term in terms):
+            self.singular_roots = [root for term in terms for root in term.singular_roots]
 
     def __call__(self, vector: Array) -> Array:
         return reduce(added, [term(vector) for term in self._terms])
@@ -186,6 +189,7 @@ class Chain(Operator):
     def __init__(self, factors: Sequence[Operator]) -> None:
         self.space, self._factors = factors[0].space, factors
         self.scale = reduce(bulks.multiplied, [factor.scale for factor in factors])
+        self.singular_roots = factors[-1].singular_roots
 
     def __call__(self, vector: Array) -> Array:
         return _through(self._factors, vector)
@@ -228,6 +232,10 @@ class Chain(Operator):
 class _Inverse(Operator):
     def __init__(self, operator: Operator, tolerance: float) -> None:
         self.space, self._operator, self._tolerance = operator.space, operator, tolerance
+        # The iteration would not notice, if the right side lay in the operator's range.
+        roots = operator.singular_roots
+        if roots and np.linalg.matrix_rank(np.hstack(roots)) < len(roots[0]):
+            raise krylov.singular()
         self.scale = _inverse_scale(operator.scale, bulks.inverted)
 
     def __call__(self, vector: Array) -> Array:
