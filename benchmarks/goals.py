@@ -13,6 +13,7 @@ from tlda_theory.expressions.named import definitions
 from .fitting import best_times
 from .measure import statement
 from .plain_script import plain_errors, plain_ridge_errors
+from .slow_corners import RIDGE_RISK, RIDGES
 from .workloads import word
 
 SCENARIO, WEIGHTS = built_in("heterogeneous"), [1, 1, 1]
@@ -22,17 +23,6 @@ from proofs_check import *
 from tlda_theory import *
 s, m = built_in("heterogeneous"), Model((2, 2, 3))
 direction = lambda k: m.w[k] * m.Sigma_hat[k].inv() @ m.mu_hat[k]
-"""
-RIDGE_RISK = """
-import numpy as np
-from tlda_numeric import Domain, Scenario, limits
-from tlda_theory import *
-m = Model((0,), bulk="general")
-Q = (m.S[1] + rho * m.I).inv()
-missed = rho * Q @ m.mu[1]
-risk = missed.T @ m.Sigma[1] @ missed + m.gamma[1] * trace(m.Sigma[1] @ Q @ m.S[1] @ Q) / m.p
-spread = Scenario([1], [Domain(3, 3, 1)]).with_spectrum(lambda t: 1 / t, (0.1, 10))
-parameters = limits(spread).parameters
 """
 PAPER = """
 from tlda_theory import heterogeneous, homogeneous, limit
@@ -73,12 +63,11 @@ def general_rows() -> None:
     row(what, "under 0.2", f"{derived.seconds / imported.seconds:.2f}")
     eight = "limit_value(resolvents(8), built_in('banded'))"
     row("A word of eight resolvents over three domains", "about 1 s", statement(SETUP, eight))
-    grid = f"{RIDGE_RISK}\nf, ridges = to_numpy(limit(risk)), np.geomspace(1e-10, 1e3, 100_000)"
     solved = "assert np.isfinite(f(**parameters, rho=ridges)).all()"
     row(
         "Ridge regression's risk at 100,000 ridges down to 1e-10",
         "one call",
-        statement(grid, solved),
+        statement(RIDGES, solved),
     )
 
 

@@ -13,7 +13,7 @@ import time
 from fractions import Fraction
 import numpy as np
 from proofs_check import best_values, limit_value
-from tlda_numeric import Domain, Scenario, limits
+from tlda_numeric import Domain, Scenario
 from tlda_theory import *
 
 def scenario(counts, exact, pooled=False):
@@ -47,14 +47,18 @@ m = Model((2, 2))
 error = instantiate(heterogeneous.error_form(), (2, 2))
 weights = {m.w[i]: instantiate(heterogeneous.plug_in.weights, (2, 2), {k: i}) for i in (1, 2)}
 """
-RIDGES = """
+RIDGE_RISK = """
+import numpy as np
+from tlda_numeric import Domain, Scenario, limits
+from tlda_theory import *
 m = Model((0,), bulk="general")
 Q = (m.S[1] + rho * m.I).inv()
 missed = rho * Q @ m.mu[1]
 risk = missed.T @ m.Sigma[1] @ missed + m.gamma[1] * trace(m.Sigma[1] @ Q @ m.S[1] @ Q) / m.p
 spread = Scenario([1], [Domain(3, 3, 1)]).with_spectrum(lambda t: 1 / t, (0.1, 10))
-f, parameters = to_numpy(limit(risk)), limits(spread).parameters
+parameters = limits(spread).parameters
 """
+RIDGES = f"{RIDGE_RISK}f, ridges = to_numpy(limit(risk)), np.geomspace(1e-10, 1e3, 100_000)"
 
 # The title, the set-up, and the timed expression, whose value is shown too.
 IN_A_SCENARIO = [
@@ -89,7 +93,7 @@ CALLS = [
     ("`second_order` with plug-in weights", PLUG_IN, "second_order(error.xreplace(weights)).bias"),
     ("Ridge regression on six tasks in turn", "", "limit(error_after(6))"),
     ("The same for any bulk", "", "limit(error_after(6, 'general'))"),
-    ("100,000 ridges", RIDGES, "f(**parameters, rho=np.geomspace(1e-10, 1e3, 100_000)).mean()"),
+    ("100,000 ridges", RIDGES, "f(**parameters, rho=ridges).mean()"),
 ]
 REPORT = """
 seconds = time.process_time() - start

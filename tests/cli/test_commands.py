@@ -27,6 +27,13 @@ def run(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
 
+def test_check_reads_its_scenario_before_it_starts_workers(tmp_path, monkeypatch):
+    monkeypatch.setattr("tlda.cli.check.workers", lambda *_: pytest.fail("started"))
+    (tmp_path / "bad.toml").write_text("colour = 1")
+    with pytest.raises(ValueError, match="colour"):
+        run("check", tmp_path / "bad.toml")
+
+
 def test_check_confirms_a_users_scenario_and_writes_its_report(tmp_path):
     options = ["--only", "theorem-4", "--json", "--jobs", 1, "--out", tmp_path / "tlda-report"]
     result = run("check", SCENARIO, *options)

@@ -68,15 +68,15 @@ def _start_deaf_workers(module: str) -> None:
         tracker.ensure_running()
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        tasks = [delayed(_load)(module)] * effective_n_jobs(None)
+        tasks = [delayed(_prepare_worker)(module)] * effective_n_jobs(None)
         loading = Parallel(return_as="generator", max_nbytes=None)(tasks)
-        _load(module)
+        import_module(module)
         list(loading)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
-def _load(module: str) -> None:
+def _prepare_worker(module: str) -> None:
     collect_seldom()
     import_module(module)
     gc.freeze()  # modules stay, so no collection need look through them again
