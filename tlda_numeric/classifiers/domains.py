@@ -69,6 +69,20 @@ class Domains:
         """Split an array with an entry for each row into a view for each cell."""
         return [per_row[rows] for rows in self._cell_slices]
 
+    def cell_sums(self, per_row: Array) -> Array:
+        """From (..., n) to the sum over each cell, (..., K, 2)."""
+        sums = np.add.reduceat(per_row, [cell.start for cell in self._cell_slices], axis=-1)
+        return sums.reshape(*per_row.shape[:-1], -1, 2)
+
+    def for_rows(self, per_cell: Array) -> Array:
+        """From (K, 2) to each row's entry, (n,)."""
+        return per_cell.repeat(self.counts.ravel().astype(int))
+
+    @cached_property
+    def uncentring(self) -> Array:
+        """For each row, how many times as far it lies from the mean of its cell's other rows."""
+        return self.for_rows(self.counts / np.maximum(self.counts - 1, 1))
+
     def add_unmeasured(self, scatter: Array) -> None:
         """Give the pooled covariance the unit variance of each feature at the sites that lack it.
 

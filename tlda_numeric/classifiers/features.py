@@ -26,10 +26,11 @@ def training_rows(estimator: BaseEstimator, X: ArrayLike, most: float = MAX_RANK
     # scikit-learn keeps the names of columns only if they are all strings.
     estimator._columns = X.columns if isinstance(X, pd.DataFrame) else None
     # On a small table, scikit-learn takes a twentieth of a fit to see that floats are floats.
-    is_ready = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _FLOATS
-    return validate_data(
-        estimator, X, skip_check_array=is_ready, dtype=_FLOATS, ensure_all_finite=False
-    )
+    if type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _FLOATS:
+        vars(estimator).pop("feature_names_in_", None)
+        estimator.n_features_in_ = X.shape[1]
+        return X
+    return validate_data(estimator, X, dtype=_FLOATS, ensure_all_finite=False)
 
 
 def new_rows(estimator: BaseEstimator, X: ArrayLike) -> Array:

@@ -85,7 +85,7 @@ def _may_have_near_copies(cell: Array, order: Codes) -> bool:
     n, p = len(order), cell.shape[1]
     if not _FEWEST_ROWS <= n <= min(_MOST_ROWS, _MOST_ROWS_PER_FEATURE * p):
         return False
-    sketch = cell[:, :: max(1, p // _SKETCHED_FEATURES)][order]
+    sketch = cell[:, :: max(1, p // _SKETCHED_FEATURES)].take(order, axis=0)
     lengths = np.sqrt(np.vecdot(sketch, sketch))
     probes = slice(None, None, max(1, n // _SKETCHED_ROWS))
     aligned = sketch[probes] @ sketch.T >= np.outer(_LEAST_COSINE * lengths[probes], lengths)

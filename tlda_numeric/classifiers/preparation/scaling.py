@@ -7,7 +7,6 @@ scanner keeps its own.
 """
 
 from dataclasses import dataclass
-from itertools import starmap
 
 import numpy as np
 
@@ -65,24 +64,25 @@ def find_scale(domains: Domains, variances: Array, standardize: bool) -> Scale:
         distances = np.vecdot(domains.residuals, domains.residuals)
         return Scale(factors, varies, distances, np.zeros(variances.shape, bool))
 
+    used = slice(None) if varies.all() else varies  # a slice copies nothing
     mismatched, comparable = comparable_variances(domains, variances)
-    product = _gain_times_scale(comparable[:, varies], domains.dof)
-    ratios = comparable[:, varies] / product
-    factors[:, varies] = product**-0.5
+    product = _gain_times_scale(comparable[:, used], domains.dof)
+    ratios = comparable[:, used] / product
+    factors[:, used] = product**-0.5
     other_units = mismatched & (variances > 0)
     factors[other_units] *= np.sqrt(comparable[other_units] / variances[other_units])
-    cells = zip(domains.by_cell(domains.residuals), (factors * varies).repeat(2, axis=0))
-    distances, fourth_sums = zip(*starmap(_moments, cells))
-    lengths = np.concatenate(distances)
-    class_sums = np.reshape([own.sum() for own in distances], (-1, 2))
-    fourths = np.reshape(fourth_sums, (len(factors), 2, -1))[..., varies]
-    shrinkage = _shrinkage(ratios, fourths.sum(axis=(1, 2)), domains)
+
+    lengths, fourths = _moments(domains, factors * varies)
+    fourths = fourths[..., used]
+    fourth_sums = fourths.sum(axis=(1, 2))
+    kurtosis = fourth_sums.sum() / (domains.counts.sum(axis=1) @ np.vecdot(ratios, ratios))
+    shrinkage = _shrinkage(ratios, fourth_sums, domains)
     shrunk = shrinkage[:, None] + (1 - shrinkage[:, None]) * ratios
-    factors[:, varies] /= np.sqrt(shrunk)
+    factors[:, used] /= np.sqrt(shrunk)
     factors[:, separates] = np.sqrt(len(domains.residuals)) / gaps[:, separates].max(axis=0)
-    kurtosis = fourths.sum() / (domains.counts.sum(axis=1) @ (ratios**2).sum(axis=1))
-    fourths /= np.square(shrunk)[:, None]
-    bias = ScalingBias.measure(domains.counts, shrinkage, ratios / shrunk, fourths, class_sums)
+
+    scaled = ratios / shrunk, fourths / np.square(shrunk)[:, None]
+    bias = ScalingBias.measure(domains.counts, shrinkage, *scaled, domains.cell_sums(lengths))
     return Scale(factors, varies, lengths, mismatched, _tails(lengths, kurtosis), bias)
 
 
@@ -107,17 +107,19 @@ def _gain_times_scale(variances: Array, dof: Array) -> Array:
     return np.outer(gains, scales)
 
 
-def _moments(rows: Array, factors: Array) -> tuple[Array, Array]:
-    """After scaling: each row's squared length, and each feature's sum of fourth powers."""
-    lengths, fourth_sums = np.empty(len(rows)), np.zeros(rows.shape[1])
-    ones = np.ones(rows.shape[1])
-    step = max(1, _CHUNK_VALUES // rows.shape[1])
-    for start in range(0, len(rows), step):
-        squares = rows[start : start + step] * factors
-        squares *= squares
-        lengths[start : start + step] = squares @ ones
-        fourth_sums += np.einsum("ij,ij->j", squares, squares)
-    return lengths, fourth_sums
+def _moments(domains: Domains, factors: Array) -> tuple[Array, Array]:
+    """After scaling: the rows' squared lengths, and the sums of fourth powers, (K, 2, p)."""
+    K, p = factors.shape
+    lengths, fourths, ones = [], np.zeros((2 * K, p)), np.ones(p)
+    step = max(1, _CHUNK_VALUES // p)
+    for cell, rows in enumerate(domains.by_cell(domains.residuals)):
+        for start in range(0, len(rows), step):
+            powers = rows[start : start + step] * factors[cell // 2]
+            powers *= powers
+            lengths.append(powers @ ones)
+            powers *= powers
+            fourths[cell] += np.ones(len(powers)) @ powers
+    return np.concatenate(lengths), fourths.reshape(K, 2, p)
 
 
 def _tails(distances: Array, feature_kurtosis: float) -> float:

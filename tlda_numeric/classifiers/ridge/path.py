@@ -68,7 +68,7 @@ def ridge_path(
     domains: Domains, ridges: Array | None = None, scatter: Array | None = None
 ) -> RidgePath:
     """The path of the covariance pooled over `domains`; by default the ridges span its spectrum."""
-    residuals, counts, dof = domains.residuals, domains.counts, domains.dof.sum()
+    residuals, dof = domains.residuals, domains.dof.sum()
     scatter = smaller_scatter(residuals, dof) if scatter is None else scatter
     domains.add_unmeasured(scatter)
     solver = _by_features if len(scatter) == residuals.shape[1] else _by_rows
@@ -76,8 +76,7 @@ def ridge_path(
     inverse = 1 / (values + ridges[:, None])
 
     # Leaving a row out also moves the mean of its class.
-    sizes = counts.ravel().astype(int)
-    leverage *= np.repeat(sizes / np.maximum(sizes - 1, 1), sizes)[:, None]
+    leverage *= domains.uncentring[:, None]
     leverage = np.minimum(leverage, values[-1] * inverse[:, -1])
     # The square of the slope of tr(SQ) in log rho: ridges count where the spectrum has its mass.
     prior = (ridges * (inverse**2 @ values)) ** 2

@@ -30,36 +30,34 @@ def spiked_candidates(
     scores, whitened_lengths = _unseen_rows(domains, summary, spectra, directions)
 
     # Large rows lean on the eigenvectors and weigh in mu_hat, so the means of the scores move too.
-    means = np.array([own.mean(axis=0) for own in domains.by_cell(scores)])
-    signals = directions @ summary.mu_hat.T + (means[0::2] - means[1::2]).T
-    noise, excess = _mean_noise(whitened_lengths, domains.counts)
+    means = domains.cell_sums(scores) / domains.counts
+    signals = directions @ summary.mu_hat.T + means[..., 0] - means[..., 1]
+    noise, excess = _mean_noise(whitened_lengths, domains)
     for k, own in enumerate(domains.slices):
-        scores[own, k] -= excess[own]
+        scores[k, own] -= excess[own]
     if domains.scaling_bias:
         bulk_traces = spectra.sigma2 * noise.sum(axis=1) / domains.sampling
-        variances = np.vecdot(scores.T, scores.T) / domains.dof.sum()
+        variances = np.vecdot(scores, scores) / domains.dof.sum()
         noisier, wider = domains.scaling_bias.factors(bulk_traces, directions, variances)
         noise *= noisier
-        scores *= wider
+        scores *= wider[:, None]
     signals -= np.diag(noise.sum(axis=1) * (1 - domains.pairing))
-    owners, on_target = np.arange(len(directions)), scores[domains.slices[-1]]
+    owners, on_target = np.arange(len(directions)), scores[:, domains.slices[-1]].T
     candidates = Candidates(directions, owners, signals, noise, on_target)
-    return candidates, scores.T @ scores / domains.dof.sum()
+    return candidates, scores @ scores.T / domains.dof.sum()
 
 
 def _unseen_rows(
     domains: Domains, summary: Summary, spectra: Spectra, directions: Array
 ) -> tuple[Array, ...]:
     """`_Spikes.unseen` of all rows, each by the covariance that it is a part of."""
-    sizes = domains.counts.ravel().astype(int)
-    uncentring = (sizes / np.maximum(sizes - 1, 1)).repeat(sizes)
     step, chunks = max(1, _CHUNK_VALUES // domains.residuals.shape[1]), []
     for c, own in enumerate([slice(None)] if summary.pooled else domains.slices):
         spikes = _spikes(summary, spectra, c, directions)
-        rows, factors = domains.residuals[own], uncentring[own]
+        rows, factors = domains.residuals[own], domains.uncentring[own]
         parts = (slice(start, start + step) for start in range(0, len(rows), step))
         chunks += [spikes.unseen(rows[part], factors[part]) for part in parts]
-    return tuple(map(np.concatenate, zip(*chunks)))
+    return tuple(np.hstack(part) for part in zip(*chunks))
 
 
 @dataclass(frozen=True)
@@ -71,25 +69,25 @@ class _Spikes:
     """
 
     sigma2: float
-    columns: Array  # (p, 2 K + r): the directions, their change for each unit of `outside`, vectors
-    square_weights: Array  # (r, 5): one, lean_j, and b_j times the terms of that factor's square
+    vectors: Array  # (2 K + r, p): the directions, their change by `outside`, the eigenvectors
+    square_weights: Array  # (5, r): one, lean_j, and b_j times the terms of that factor's square
 
     def unseen(self, rows: Array, uncentring: Array) -> tuple[Array, Array]:
-        """Each row's scores (n, K) and its r' Sigma_hat^-1 r (n,), as if it were new.
+        """Each row's scores (K, n) and its r' Sigma_hat^-1 r (n,), as if it were new.
 
-        `uncentring` is n / (n - 1) for the size n of each row's class.
+        `uncentring` is as in `Domains`.
         """
-        products, lengths = rows @ self.columns, np.vecdot(rows, rows)
-        K = (self.columns.shape[1] - len(self.square_weights)) // 2
-        scores, change, along = products[:, :K], products[:, K : 2 * K], products[:, 2 * K :]
-        inside, leverage, constant, linear, quadratic = (np.square(along) @ self.square_weights).T
+        products, lengths = self.vectors @ rows.T, np.vecdot(rows, rows)
+        K = (len(self.vectors) - self.square_weights.shape[1]) // 2
+        scores, change, along = products[:K], products[K : 2 * K], products[2 * K :]
+        inside, leverage, constant, linear, quadratic = self.square_weights @ np.square(along)
         # Held out, a row lies farther outside the spikes: wholly so, if it makes one by itself.
         outside, whole = np.maximum(lengths - inside, 0), lengths * uncentring
         left = np.maximum(1 - leverage * uncentring, 0) ** 2
         outside = np.divide(outside, left, out=whole, where=outside < left * whole)
         shrunk_away = constant + outside * (linear + outside * quadratic)
         whitened = np.maximum(lengths - shrunk_away, 0) / self.sigma2
-        return scores + outside[:, None] * change, whitened
+        return scores + outside * change, whitened
 
 
 def _spikes(summary: Summary, spectra: Spectra, c: int, directions: Array) -> _Spikes:
@@ -107,19 +105,19 @@ def _spikes(summary: Summary, spectra: Spectra, c: int, directions: Array) -> _S
     built_on_it = summary.pooled | (np.arange(len(directions)) == c)
     shrunk = built_on_it[:, None] * (summary.mu_hat @ vectors.T) * b / sigma2
     unseen_directions = directions + (shrunk * (1 - kept)) @ vectors
-    columns = np.concatenate([unseen_directions, (shrunk * lean) @ vectors, vectors]).T.copy()
+    stacked = np.concatenate([unseen_directions, (shrunk * lean) @ vectors, vectors])
     terms = [np.ones_like(b), lean, b * kept**2, -2 * b * kept * lean, b * lean**2]
-    return _Spikes(sigma2, columns, np.transpose(terms))
+    return _Spikes(sigma2, stacked, np.array(terms))
 
 
-def _mean_noise(whitened_lengths: Array, counts: Array) -> tuple[Array, Array]:
+def _mean_noise(whitened_lengths: Array, domains: Domains) -> tuple[Array, Array]:
     """From r'Qr of the residuals: tr(Q Sigma) / n for each cell, (K, 2), and each row's excess.
 
     A row meets itself in the mean of its class. The excess is how much more than most it does so.
     """
-    sizes, dof = counts.astype(int).ravel(), np.maximum(counts - 1, 1)
-    totals = np.add.reduceat(whitened_lengths, sizes.cumsum() - sizes)
-    beyond_mean = whitened_lengths - (totals / sizes).repeat(sizes)
-    excess = beyond_mean * (np.array([1, -1]) / dof).repeat(sizes)
-    traces = totals.reshape(-1, 2) / dof
+    counts, totals = domains.counts, domains.cell_sums(whitened_lengths)
+    dof = np.maximum(counts - 1, 1)
+    beyond_mean = whitened_lengths - domains.for_rows(totals / counts)
+    excess = beyond_mean * domains.for_rows(np.array([1, -1]) / dof)
+    traces = totals / dof
     return np.where(counts > 1, traces, traces[:, ::-1]) / counts, excess
