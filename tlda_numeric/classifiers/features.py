@@ -7,7 +7,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from ..arrays import Array
-from .labels import listed
+from ..messages import first_few
 
 MAX_RANK = 20_000
 """The most that the smaller of rows and features may be: a matrix of that order is decomposed."""
@@ -48,7 +48,7 @@ def in_fitted_order(estimator: BaseEstimator, X: ArrayLike) -> ArrayLike:
     if hasattr(estimator, "feature_names_in_"):
         return X  # scikit-learn names the difference
     raise ValueError(
-        f"X has the columns {listed(X.columns)}, but the fit had {listed(fitted)}; "
+        f"X has the columns {first_few(X.columns)}, but the fit had {first_few(fitted)}; "
         "pass X.to_numpy() to match them by position"
     )
 

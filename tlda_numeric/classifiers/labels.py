@@ -1,6 +1,6 @@
 """Read the labels that come with each row: its class, its domain and its subject."""
 
-from collections.abc import Collection, Hashable, Iterable
+from collections.abc import Collection, Hashable
 from dataclasses import dataclass
 from numbers import Real
 
@@ -11,9 +11,9 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
 from ..arrays import Codes, Mask
+from ..messages import first_few
 from ..scenario.assumptions import MAX_DOMAINS
 
-_LISTED = 12
 _SEMI_SUPERVISED_MASK = -1
 
 
@@ -35,7 +35,7 @@ class Labels:
     def rows(self, marked: Mask) -> str:
         """The marked rows, for a message: by their names, or else by their places from 0."""
         places = np.flatnonzero(marked)
-        return listed((places if self.index is None else self.index[places]).tolist())
+        return first_few((places if self.index is None else self.index[places]).tolist())
 
 
 def read_labels(
@@ -117,7 +117,7 @@ def find_target(names: list[Hashable], target: Hashable) -> int:
         negative = [k for k, name in enumerate(names) if isinstance(name, Real) and name < 0]
         if len(names) > 1 and len(negative) != 1:
             raise ValueError(
-                f"say which domain is the target, with target=; they are {listed(names)}"
+                f"say which domain is the target, with target=; they are {first_few(names)}"
             )
         return negative[0] if negative else 0
     if isinstance(target, Hashable) and target in names:
@@ -125,18 +125,11 @@ def find_target(names: list[Hashable], target: Hashable) -> int:
     alike = [k for k, name in enumerate(names) if _same_value(name, target)]
     if len(alike) != 1:
         raise ValueError(
-            f"target={target!r} is not among the domains of these rows: {listed(names)}. "
+            f"target={target!r} is not among the domains of these rows: {first_few(names)}. "
             "Pass the target's rows too, with None in y where they have no label. In "
             "cross-validation use TargetSplit: a plain K-fold can leave the whole target out"
         )
     return alike[0]
-
-
-def listed(names: Iterable[object]) -> str:
-    """The first few names, for a message."""
-    shown = [repr(name) for name in names]
-    more = f" and {len(shown) - _LISTED} more" if len(shown) > _LISTED else ""
-    return ", ".join(shown[:_LISTED]) + more
 
 
 def describe(name: Hashable) -> str:
@@ -185,7 +178,7 @@ def _encode_classes(
         codes, found = pd.factorize(values[~lacking])
     if found.dtype == object:
         if len({isinstance(label, str) for label in found}) > 1:
-            raise ValueError(f"y mixes text and numbers: {listed(found)}")
+            raise ValueError(f"y mixes text and numbers: {first_few(found)}")
         found = found if isinstance(found[0], str) else np.array(found.tolist())
     if len(found) != 2 or (found.dtype.kind == "f" and not np.isfinite(found).all()):
         raise _not_two_classes(found, codes, domains[~lacking], names)
@@ -206,5 +199,5 @@ def _not_two_classes(
         return ValueError(f"two classes are needed, and {where} has only one class, {label!r}")
     return ValueError(
         "Only binary classification is supported. y has the classes "
-        f"{listed(sorted(found.tolist()))}; the rarest, {label!r}, is in {where}"
+        f"{first_few(sorted(found.tolist()))}; the rarest, {label!r}, is in {where}"
     )

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from ..arrays import Array
+from ..messages import first_few
 from ..rules import linear, spiked
 from ..rules.safeguards import modelled_noise, safeguarded_weights
 from ..rules.spectrum_estimation import padded_spectra
@@ -15,7 +16,6 @@ from ..rules.weights import best_weights
 from .base import TransferClassifier
 from .candidates import Candidates, ChosenDirection
 from .domains import Domains, cautious_sampling
-from .labels import listed
 from .spiked.held_out import spiked_candidates
 from .spiked.spectrum import fit_spectrum
 
@@ -127,7 +127,7 @@ def _check_keys(
     """A domain that was left out of the fit may have a value, and needs none."""
     if not set(used) <= set(given) <= set(domains):
         raise ValueError(
-            f"{name} is given for {listed(given)}, but the domains are {listed(domains)}"
+            f"{name} is given for {first_few(given)}, but the domains are {first_few(domains)}"
         )
 
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ...messages import first_few
 from ...runtime.programs import Parameter, Program
-from ..labels import listed
 
 Choices = dict[Parameter, list[float]]
 """For each parameter that `values` names, its one value or those to choose from."""
@@ -60,7 +60,7 @@ def read_values(values: Any, program: Program, sites: list[Hashable]) -> Choices
         name, index = _name_and_index(str(key), len(sites))
         family = {x.at: x for x in program.parameters if x.name == name}
         if not family or (index and index not in family):
-            known = listed(x.label for x in program.parameters) or "nothing to set"
+            known = first_few(x.label for x in program.parameters) or "nothing to set"
             raise ValueError(f"values sets {key}, but the rule has {known}")
         for place, entry in _entries(family, index, value, sites):
             if place in family and family[place] in choices:
@@ -111,7 +111,9 @@ def _entries(
         yield index, value
     elif isinstance(value, Mapping):
         if unknown := [site for site in value if site not in sites]:
-            raise ValueError(f"values has {first.name} for {listed(unknown)}, not {listed(sites)}")
+            raise ValueError(
+                f"values has {first.name} for {first_few(unknown)}, not {first_few(sites)}"
+            )
         yield from (((sites.index(site) + 1,), entry) for site, entry in value.items())
     else:
         entries = np.array(value, object, ndmin=1)
@@ -119,7 +121,7 @@ def _entries(
         if is_short or (first.is_weight and len(entries) != len(sites)):
             raise ValueError(
                 f"values must give {first.name} a list with all of its entries; got {value!r}. "
-                f"The sites are {listed(sites)}, in this order"
+                f"The sites are {first_few(sites)}, in this order"
             )
         yield from ((tuple(n + 1 for n in at), entry) for at, entry in np.ndenumerate(entries))
 

@@ -7,8 +7,9 @@ from numbers import Real
 import numpy as np
 
 from ...arrays import Array, Codes
-from ...classifiers.labels import Labels, describe, find_target, listed
+from ...classifiers.labels import Labels, describe, find_target
 from ...classifiers.preparation.study import Study
+from ...messages import first_few
 
 MOST_GROWTH = 50
 """A site may have this many times its rows in the pilot."""
@@ -90,7 +91,9 @@ class Sites:
             pass
         if self.names == [None]:
             raise ValueError(f"rows names {name!r}, but there is no sample_domain; pass a number")
-        raise ValueError(f"rows names {name!r}, which is not among the sites {listed(self.names)}")
+        raise ValueError(
+            f"rows names {name!r}, which is not among the sites {first_few(self.names)}"
+        )
 
 
 def pilot_sites(labels: Labels, study: Study) -> Sites:

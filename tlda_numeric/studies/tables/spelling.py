@@ -9,6 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...messages import first_few
+
 RowText = NDArray[np.str_ | np.object_]
 """Text for each row. Its dtype is object if some rows have None."""
 
@@ -76,7 +78,5 @@ def counted(number: int, noun: str) -> str:
 
 
 def some_of(names: Iterable[Hashable], most: int = 8) -> str:
-    """The first few names in quotes, such as "'a', 'b' and 2 more"."""
-    shown = [repr(str(name)[:60]) for name in names]
-    more = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + more
+    """The first few names as text, which is cut short if a cell holds much of it."""
+    return first_few((str(name)[:60] for name in names), most)
