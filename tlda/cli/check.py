@@ -1,6 +1,8 @@
 """`tlda check`."""
 
+import gc
 import json
+from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -35,7 +37,7 @@ def check(
     from tlda import Scenario
 
     own = Scenario.from_toml(scenario) if scenario else None
-    with workers(jobs, scheduler, "proofs_check.audit"):
+    with workers(jobs, scheduler, _prepare):
         from proofs_check.interface import REPORT_FILES, audit, write_report
         from tlda_numeric.interface import check_destination
 
@@ -51,6 +53,13 @@ def check(
             say(f"{outcome.id} is {outcome.status}: {outcome.detail}")
         say(f"{'All' if result.ok else 'NOT all'} is confirmed. See {out / 'report.html'}")
     raise typer.Exit(0 if result.ok else 1)
+
+
+def _prepare() -> None:
+    """Imports and derivations make millions of objects, and few cycles for the collector."""
+    gc.set_threshold(100_000, 100)
+    import_module("proofs_check.audit")
+    gc.freeze()  # without psutil, joblib's workers collect in full every second
 
 
 def _list_claims(as_json: bool) -> None:

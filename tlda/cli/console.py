@@ -1,6 +1,5 @@
 """What the commands share: options, workers, the progress bar and tables."""
 
-import gc
 import os
 import re
 import signal
@@ -9,7 +8,6 @@ import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
 from typing import Annotated
 
 import typer
@@ -27,15 +25,16 @@ NARROW = 80
 _WIDE = 200
 _ROOMY_COLUMNS = 8
 _CONNECT_SECONDS = 10
-_OBJECTS_A_COLLECTION = 100_000
 _FIRST_LINE_SECONDS, _LINE_SECONDS = 2.0, 15.0
 
 
 @contextmanager
-def workers(jobs: int, scheduler: str | None, module: str = "tlda_numeric") -> Iterator[None]:
+def workers(
+    jobs: int, scheduler: str | None, prepare: Callable[[], None] = lambda: None
+) -> Iterator[None]:
     """Inside, the library's parallel work runs on local processes or on a Dask cluster.
 
-    Local ones load `module` while this process does. joblib restarts a worker that has grown much
+    Local ones run `prepare` while this process does. joblib restarts a worker that has grown much
     since its first task, so that task must include any large import.
     """
     from joblib import parallel_config
@@ -51,13 +50,13 @@ def workers(jobs: int, scheduler: str | None, module: str = "tlda_numeric") -> I
             stack.enter_context(Client(scheduler, timeout=_CONNECT_SECONDS))
         stack.enter_context(parallel_config("dask" if scheduler else "loky", n_jobs=jobs))
         if not scheduler and hasattr(signal, "pthread_sigmask"):
-            _start_deaf_workers(module)
+            _start_deaf_workers(prepare)
         yield
         if not scheduler:
             _kill_idle_workers()
 
 
-def _start_deaf_workers(module: str) -> None:
+def _start_deaf_workers(prepare: Callable[[], None]) -> None:
     """Workers inherit a blocked Ctrl-C, so only this process answers it, with no traceback."""
     from multiprocessing import resource_tracker
 
@@ -68,23 +67,12 @@ def _start_deaf_workers(module: str) -> None:
         tracker.ensure_running()
     before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
     try:
-        tasks = [delayed(_prepare_worker)(module)] * effective_n_jobs(None)
+        tasks = [delayed(prepare)()] * effective_n_jobs(None)
         loading = Parallel(return_as="generator", max_nbytes=None)(tasks)
-        import_module(module)
+        prepare()
         list(loading)
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _prepare_worker(module: str) -> None:
-    collect_seldom()
-    import_module(module)
-    gc.freeze()  # modules stay, so no collection need look through them again
-
-
-def collect_seldom() -> None:
-    """Imports and derivations make millions of objects and few cycles to look for."""
-    gc.set_threshold(_OBJECTS_A_COLLECTION)
 
 
 def _kill_idle_workers() -> None:

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from .check import check
-from .console import collect_seldom, say
+from .console import say
 from .evaluate import evaluate
 from .latex import latex
 from .limits import limits
@@ -30,7 +30,6 @@ BAD_INPUT = 2
 
 def main() -> None:
     """Run a command. Bad input ends it with one line, not a traceback."""
-    collect_seldom()
     try:
         app()
     except (ValueError, OSError, MemoryError) as error:
