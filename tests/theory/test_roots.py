@@ -16,6 +16,7 @@ from tlda_theory import (
     latex,
     limit,
     rho,
+    ridge_transfer,
     second_order,
     to_numpy,
     trace,
@@ -138,3 +139,12 @@ def test_a_condition_may_hold_the_cases_of_a_pseudo_inverse():
     signal = limit(one.mu[1].T @ one.S[1].pinv() @ one.mu[1])
     result = limit(1 / (one.mu[1].T @ one.mu[1] - signal))
     assert limit_value(result, Scenario([2], [Domain(1, 1, 0)])) == sp.Rational(-1, 4)
+
+
+def test_a_value_with_many_square_roots_is_one_decimal():
+    """Decimals for its long parts must not stay beside the exact roots of its short ones."""
+    spiked = [Domain(1, n, 1, n, [9, 5], [[1, 0], [0, 1]]) for n in (1, 2, 3)]
+    scenario, values = Scenario([1, 2], spiked), {"w": [1, 1, 1], rho: 1}
+    value = limit_value(ridge_transfer.error, scenario, values)
+    in_floats = to_numpy(ridge_transfer.error)(**limits(scenario).parameters, w=[1, 1, 1], rho=1)
+    assert value.is_Float and float(value) == pytest.approx(in_floats, rel=1e-12)

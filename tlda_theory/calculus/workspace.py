@@ -10,6 +10,7 @@ from typing import Any
 import sympy as sp
 
 from ..expressions.conditions import Condition, NonZero, Provided
+from ..expressions.linear import Solve
 from ..expressions.named import Named, name
 from ..model.forms import Form, Inner
 from ..model.options import Layout
@@ -130,7 +131,7 @@ class Workspace(ABC):
 
 
 def _hides_its_sign(value: sp.Expr) -> bool:
-    """SymPy knows nothing of a name, and would take long to find that it cannot tell."""
+    """SymPy knows nothing of a name or a solution, and would take long to find that out."""
     if value.is_Add or value.is_Mul:
         return any(map(_hides_its_sign, value.args))
-    return isinstance(value, Named)
+    return isinstance(value, Named | Solve)

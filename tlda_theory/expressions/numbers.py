@@ -1,5 +1,6 @@
 """SymPy's fractions and decimals as python-flint's, whose arithmetic is many times faster."""
 
+from functools import lru_cache
 from typing import Any
 
 import flint
@@ -33,3 +34,17 @@ def solved_in_numbers(matrix: sp.MatrixBase, vector: sp.MatrixBase) -> list[sp.E
             return list(map(from_flint, left.solve(right).entries()))
         except ZeroDivisionError:
             return [sp.nan] * matrix.rows
+
+
+def in_decimals(number: sp.Expr) -> sp.Expr:
+    """As `evalf`, which would evaluate a part again wherever it stands, and at each depth."""
+    return _with_spare_digits(number).evalf(DIGITS)
+
+
+@lru_cache(maxsize=1 << 12)
+def _with_spare_digits(number: sp.Expr) -> sp.Expr:
+    if number.is_Add or number.is_Mul:
+        number = number.func(*map(_with_spare_digits, number.args))
+    elif number.is_Pow:
+        number = _with_spare_digits(number.base) ** number.exp
+    return number.evalf(3 * DIGITS)  # sums may cancel as much as `evalf` allows for

@@ -161,7 +161,8 @@ def _base(factor: sp.Expr) -> sp.Expr | None:
     """What it is a whole power of; None if SymPy has rules of its own for such a factor."""
     base = factor.base if factor.is_Pow and factor.exp.is_Integer else factor
     is_special = base.is_Mul or base.is_Order or isinstance(base, (sp.Pow, sp.exp, sp.AccumBounds))
-    return None if is_special or base.is_number or not base.is_commutative else base
+    is_number = not isinstance(base, sp.Sum) and base.is_number  # a sum would take long to tell
+    return None if is_special or is_number or not base.is_commutative else base
 
 
 @lru_cache(maxsize=1 << 17)

@@ -15,7 +15,7 @@ from ..expressions.linear import Solve
 from ..expressions.matrices import MatrixFunction, Rank, as_call, is_matrix
 from ..expressions.matrix_root import MatrixKappa
 from ..expressions.named import Definition, Named
-from ..expressions.numbers import DIGITS
+from ..expressions.numbers import DIGITS, in_decimals
 from ..expressions.roots import RUNTIME, Root, from_float, solved
 from ..expressions.tree import is_random, nodes, size, symbols_in
 from ..refusal import Refusal
@@ -78,14 +78,14 @@ class ExactValues(Unroller):
         if is_random(matrix) or is_random(vector):
             return super().solve(matrix, vector)
         if not all(entry.is_Rational for entry in matrix.flat() + vector.flat()):
-            matrix, vector = _in_decimals(matrix), _in_decimals(vector)
+            matrix, vector = _of_decimals(matrix), _of_decimals(vector)
         found = [Solve(matrix, vector, position) for position in range(1, len(vector) + 1)]
         if not all(entry.is_number and entry.is_finite for entry in found):
             raise Refusal("an operator or a matrix that is inverted is singular in this scenario")
         return found
 
 
-def _in_decimals(side: sp.MatrixBase) -> sp.MatrixBase:
+def _of_decimals(side: sp.MatrixBase) -> sp.MatrixBase:
     entries = [x if x.is_Float else x.evalf(DIGITS) for x in side.flat()]
     return sp.ImmutableMatrix(*side.shape, entries)
 
@@ -108,12 +108,12 @@ def _tidied(value: sp.Expr) -> sp.Expr:
         return value
     found = list(nodes(value))
     if any(node.is_Float or node is sp.I for node in found) or size(value) > _LONGEST_EXACT:
-        return value.evalf(DIGITS)
+        return in_decimals(value)
     irrational = [x for x in found if x.is_Function or (x.is_Pow and not x.exp.is_Integer)]
     is_quadratic = [x.is_Pow and x.exp is sp.S.Half and x.base.is_Rational for x in irrational]
     if is_quadratic != [True] or any(node.is_NumberSymbol for node in found):
         is_short = len(irrational) <= 2 and size(value) <= _LONGEST_WITH_TWO_ROOTS
-        return value if is_short else value.evalf(DIGITS)
+        return value if is_short else in_decimals(value)
     rational, multiple = _in_root(value, irrational[0])
     # Unless a and b sqrt(c) all but cancel, which would cost later conversions their digits.
     if rational * multiple < 0:

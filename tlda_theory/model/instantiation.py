@@ -1,7 +1,7 @@
 """Evaluate an expression for given domains and spike counts: sums unroll and names resolve."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache, reduce
+from functools import reduce
 from operator import add, mul
 from typing import Any
 
@@ -12,7 +12,7 @@ from ..expressions.families import Member, is_spike_count
 from ..expressions.indices import N_BANDS, N_POOLED, K, ScalarParameter
 from ..expressions.linear import Solve, SolveOverDomains, solution
 from ..expressions.named import Definition, Named, brief, definitions, room_for
-from ..expressions.numbers import DIGITS
+from ..expressions.numbers import DIGITS, in_decimals
 from ..expressions.roots import Root
 from ..expressions.tree import is_random, product_of, rebuilt, rebuilt_sum, sum_of, symbols_in
 from ..refusal import Refusal
@@ -206,11 +206,6 @@ def _combined(operation: Any, parts: list[Any]) -> Any:
     if parts and all(part.is_Number for part in parts):
         return reduce(add if operation is sp.Add else mul, parts)
     return sum_of(parts) if operation is sp.Add else product_of(parts)
-
-
-@lru_cache(maxsize=1 << 12)
-def in_decimals(number: sp.Expr) -> sp.Expr:
-    return number.evalf(DIGITS)
 
 
 def instantiate(

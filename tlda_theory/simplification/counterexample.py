@@ -9,10 +9,11 @@ import sympy as sp
 from ..expressions.families import Member
 from ..expressions.indices import N_SPIKES, ScalarParameter
 from ..expressions.matrices import bilinear
+from ..expressions.numbers import in_decimals
 from ..expressions.roots import RUNTIME, Root
 from ..expressions.tree import free_indices
 from ..model.exact_values import ExactValues
-from ..model.instantiation import Scope, in_decimals
+from ..model.instantiation import Scope
 from ..model.options import Layout
 from ..model.scope import models_of, narrowest_layout
 from ..refusal import Refusal
