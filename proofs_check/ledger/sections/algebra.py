@@ -134,7 +134,7 @@ def cauchy_schwarz(setting: Setting) -> Iterator[Fact]:
     best, signal = x.dot(A * x), w.dot(A * x)
     scaled = best * w - signal * x
     gap = best * w.dot(A * w) - signal**2
-    yield Same("gap", sp.expand(best * gap), sp.expand(scaled.dot(A * scaled)))
+    yield Same("gap", best * gap, scaled.dot(A * scaled))
 
 
 @claim(

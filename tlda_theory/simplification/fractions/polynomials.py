@@ -6,7 +6,6 @@ counting terms and never by time, so a result is the same on every machine.
 
 import re
 from collections.abc import Callable, Hashable, Iterable
-from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property, lru_cache, reduce
 from math import gcd, lcm
@@ -109,16 +108,18 @@ def variables_in(text: str) -> frozenset[int]:
     return frozenset(map(int, re.findall(r"x(\d+)", text)))
 
 
-@dataclass(frozen=True)
 class Prime:
     """An irreducible polynomial."""
 
-    text: str
-    polynomial: Polynomial = field(compare=False)
+    def __init__(self, polynomial: Polynomial) -> None:
+        self.polynomial, self.text = polynomial, str(polynomial)
+        self.variables = variables_in(self.text)
 
-    @cached_property
-    def variables(self) -> frozenset[int]:
-        return variables_in(self.text)
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Prime) and self.text == other.text
 
     @property
     def variable(self) -> int | None:
@@ -181,7 +182,7 @@ class Ring:
         return Ratio(self, self._context.gen(number), self._one)
 
     def prime(self, variable: int) -> Prime:
-        return Prime(f"x{variable}", self._context.gen(variable))
+        return Prime(self._context.gen(variable))
 
     def ratio(self, value: "Ratio | sp.Rational | int | Polynomial") -> Ratio:
         if isinstance(value, Ratio):
@@ -238,7 +239,7 @@ class Ring:
         if len(polynomial) >= _FEWEST_TO_SPLIT and 1 in (degrees := polynomial.degrees()):
             return self.split(polynomial, degrees.index(1))
         number, primes = polynomial.factor()
-        return rational(number), {Prime(str(prime), prime): int(power) for prime, power in primes}
+        return rational(number), {Prime(prime): int(power) for prime, power in primes}
 
     def split(self, polynomial: Polynomial, variable: int) -> Factored:
         """`factors`, if just one of them has `variable`. It is many times faster."""
@@ -247,7 +248,7 @@ class Ring:
         coefficients = rest.coeffs()
         scale = fmpq(gcd(*(int(x.p) for x in coefficients)), lcm(*(int(x.q) for x in coefficients)))
         scale *= 1 if coefficients[0] > 0 else -1
-        own: Powers = {} if rest.is_constant() else {Prime(str(rest / scale), rest / scale): 1}
+        own: Powers = {} if rest.is_constant() else {Prime(rest / scale): 1}
         return number * rational(scale), powers | own
 
     def factored(self, ratio: Ratio) -> Factored:

@@ -43,7 +43,7 @@ class Signs:
 
     def negated(self, prime: Prime) -> Prime:
         """For a prime that is never positive."""
-        other = Prime(str(-prime.polynomial), -prime.polynomial)
+        other = Prime(-prime.polynomial)
         self._known[other] = 1
         self._divisors |= {other} if prime in self._divisors else set()
         return other

@@ -5,7 +5,7 @@ import sympy as sp
 from ...expressions.indices import N_BANDS, ScalarParameter
 from ...expressions.named import name
 from ...expressions.roots import EffectiveRidge, Kappa, RidgeKappa
-from ...expressions.tree import summed
+from ...expressions.tree import outline, summed
 from . import vocabulary
 from .exchange import NO_VARIABLE, Synonym
 from .polynomials import Ratio
@@ -37,7 +37,7 @@ class Synonyms:
         atoms = [ring.atoms[variable] for variable in sorted(inside)]
         deviations = [x for x in atoms if getattr(x, "head", "") == "alpha2"]
         alpha2 = deviations[0] if len(deviations) == 1 else sp.S.Zero
-        has_signal = any(isinstance(x, ScalarParameter) or "signal" in str(x) for x in atoms)
+        has_signal = any(isinstance(x, ScalarParameter) or "signal" in outline(x) for x in atoms)
 
         found = []
         for equation in (x for x in reader.equations if x.root in inside and x.is_prime):
