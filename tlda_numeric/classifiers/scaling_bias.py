@@ -46,10 +46,10 @@ class ScalingBias:
 
         # A squared sum of squares has products of a row with itself, and products of two rows.
         # Centring blurs the two, and with under three degrees of freedom nothing parts them.
-        uncentring = (counts - 1) * counts**2 / ((counts - 1) ** 3 + 1) * (dof > 2)[:, None]
-        of_one_row = (uncentring[:, None] @ fourths)[:, 0]
+        unblurring = (counts - 1) * counts**2 / ((counts - 1) ** 3 + 1) * (dof > 2)[:, None]
+        of_one_row = (unblurring[:, None] @ fourths)[:, 0]
         of_two_rows = dof**2 * np.vecdot(variances, variances) - of_one_row.sum(axis=1)
-        n_pairs = dof * (dof + 2) - 3 * np.vecdot(uncentring, (counts - 1) ** 2 / counts)
+        n_pairs = dof * (dof + 2) - 3 * np.vecdot(unblurring, (counts - 1) ** 2 / counts)
         coincidence = np.maximum(of_two_rows, 0) / (n_pairs * traces)
         # A class weighs in the scale by its own variance.
         by_class = squares / np.maximum(counts - 1, 1) * (dof / squares.sum(axis=1))[:, None]
@@ -63,9 +63,8 @@ class ScalingBias:
 
     def alone(self, k: int) -> "ScalingBias":
         """That of domain k as a study of its own."""
-        own = slice(k, k + 1 or None)
-        parts = self.influence[own], self.traces[own], self.dof[own]
-        return ScalingBias(self.noise[own], self.spread, *parts)
+        parts = self.influence[[k]], self.traces[[k]], self.dof[[k]]
+        return ScalingBias(self.noise[[k]], self.spread, *parts)
 
     def factors(
         self, ridge_traces: Array, directions: Array, variances: Array

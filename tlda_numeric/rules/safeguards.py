@@ -41,7 +41,7 @@ def safeguarded_estimates(
     # d_k' mu_hat_l, less the noise that a domain's direction shares with its own mean difference.
     d = spiked.directions(summary, spectra)
     products = d @ summary.mu_hat.mT - modelled_noise(summary, spectra)[..., None] * np.eye(K)
-    products = np.where(np.eye(K), np.maximum(products, 0), products)
+    products = np.where(np.eye(K), np.maximum(products, 0), products)  # those are squared norms
     tau = tau * doubt
 
     seen_u, seen_A = products[..., -1], _seen_variance(summary, spectra, d, a[..., -1, :], tau)

@@ -14,7 +14,8 @@ from ..domains import Domains
 _LEAST_RATIO = 9
 """Variances within this factor of each other are never taken for other units."""
 _LEVEL = 1e-4
-_CHANCE_OF_A_REAL_GAP = 1e-6
+_GAP_LEVEL = 1e-6
+"""A gap between the classes that chance gives less often than this is taken for a signal."""
 _CHUNK_VALUES = 1 << 20
 
 
@@ -25,7 +26,7 @@ def comparable_variances(domains: Domains, variances: Array) -> tuple[Mask, Arra
     it would pick the features whose variance the labels happen to explain, and enlarge their gaps.
     """
     dof = domains.dof[:, None]
-    by_chance = fdtri(1, dof, 1 - _CHANCE_OF_A_REAL_GAP) * variances
+    by_chance = fdtri(1, dof, 1 - _GAP_LEVEL) * variances
     between = np.minimum(np.square(domains.mu_hat) / domains.sampling[:, None], by_chance)
     totals = (dof * variances + between) / (dof + 1)
     mismatched, predicted = find_mismatched(domains.blocks, totals, domains.dof)
