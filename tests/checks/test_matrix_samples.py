@@ -182,9 +182,9 @@ def test_the_inverse_of_a_singular_sample_is_refused_even_within_its_range(size)
         form = own.mu[1].T @ operator.inv() @ own.mu[1]
         return sample(form, scenario, 250_000 // size * size, reps=2, sampler="lazy")
 
-    for singular in (own.S[1], own.S[1] + 2 * own.S[2]):
+    for singular in (own.S[1], own.S[1] + 2 * own.S[2], own.S[1] + 3 * own.Sigma[2]):
         with pytest.raises(ValueError, match="inverts a singular operator"):
             drawn(singular)
-    regular = own.S[1] + own.S[3]
-    exact = limit_value(own.mu[1].T @ regular.inv() @ own.mu[1], scenario)
-    assert drawn(regular) == pytest.approx(float(exact), rel=10 / (8 * 250_000) ** 0.5)
+    for regular in (own.S[1] + own.S[3], own.S[1] + own.Sigma[3]):
+        exact = limit_value(own.mu[1].T @ regular.inv() @ own.mu[1], scenario)
+        assert drawn(regular) == pytest.approx(float(exact), rel=10 / (8 * 250_000) ** 0.5)

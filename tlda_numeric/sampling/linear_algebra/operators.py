@@ -159,8 +159,9 @@ class Sum(Operator):
     def __init__(self, terms: Sequence[Operator]) -> None:
         self.space, self._terms = terms[0].space, terms
         self.scale = reduce(bulks.scale_of_sum, [term.scale for term in terms])
-        if all(term.singular_roots for term in terms):
-            self.singular_roots = [root for term in terms for root in term.singular_roots]
+        if any(term.singular_roots for term in terms):
+            roots = [term.singular_roots or _fixed_block(term) for term in terms]
+            self.singular_roots = [root for own in roots for root in own] if all(roots) else ()
 
     def __call__(self, vector: Array) -> Array:
         return reduce(added, [term(vector) for term in self._terms])
@@ -181,6 +182,14 @@ class Sum(Operator):
 
     def trace_beyond_bulk(self, after: Multiply) -> Array:
         return reduce(np.add, [term.trace_beyond_bulk(after) for term in self._terms])
+
+
+def _fixed_block(term: Operator) -> list[Array]:
+    """The transpose of the one block that an operator repeats, if it is nothing but that."""
+    fixed = term.explicit()
+    if fixed and not fixed.rank and bulks.is_block(fixed.diagonal) and len(fixed.diagonal) == 1:
+        return [fixed.diagonal[0].T]
+    return []
 
 
 class Chain(Operator):
