@@ -31,9 +31,7 @@ def safeguarded_estimates(
 
     Each domain's mean difference is weighed as if its noise were `doubt` times tau_k.
     """
-    a = formulas.overlap(lambda_j=spectra.spikes, gamma=spectra.gamma[:, None])
-    # A spike without overlap leaves no trace in the sample, so nothing about it can be estimated.
-    lam = np.where(a > 0, spectra.spikes, 0.0)
+    lam, a = _visible_spikes(spectra)
     spectra = replace(spectra, spikes=lam)
     tau, _ = summary.tau_and_Delta
     K = len(tau)
@@ -63,10 +61,15 @@ def safeguarded_estimates(
 
 def modelled_noise(summary: Summary, spectra: Spectra) -> Array:
     """What its sampling error adds to each mu_hat_k' Sigma_hat^-1 mu_hat_k, (..., K)."""
-    a = formulas.overlap(lambda_j=spectra.spikes, gamma=spectra.gamma[:, None])
-    lam = np.where(a > 0, spectra.spikes, 0.0)
+    lam, a = _visible_spikes(spectra)
     excess = formulas.excess_dimension(lambda_j=lam, a_j=a, b_j=formulas.shrinkage(lambda_j=lam))
     return summary.tau_and_Delta[0] * (1 + excess.sum(axis=-1) / summary.p)
+
+
+def _visible_spikes(spectra: Spectra) -> tuple[Array, Array]:
+    """The strengths and overlaps. A spike without overlap leaves no trace, and so counts as 0."""
+    a = formulas.overlap(lambda_j=spectra.spikes, gamma=spectra.gamma[:, None])
+    return np.where(a > 0, spectra.spikes, 0.0), a
 
 
 def _modelled(

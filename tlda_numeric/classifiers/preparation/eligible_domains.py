@@ -12,8 +12,8 @@ from ..labels import Labels, describe
 from .scaling import Scale, apply_scale, find_scale, within_variances
 from .subjects import Averages, pairing
 
-_FEWEST_ROWS = 3
-_FEWEST_TARGET_ROWS = 8
+FEWEST_ROWS = 3
+FEWEST_TARGET_ROWS = 8
 """Fewer rows cannot even fix their site's gain. They place and test the sources' rule instead."""
 
 
@@ -36,7 +36,7 @@ def scale_domains(X: Array, averages: Averages, standardize: bool, clean: bool) 
     counts = np.bincount(cells[labelled], minlength=2 * len(labels.names)).reshape(-1, 2)
     order = np.argsort(cells, kind="stable")
     lacks = [_lack(pair, labels) for pair in counts.tolist()]
-    if clean and not lacks[-1] and None in lacks[:-1] and counts[-1].sum() < _FEWEST_TARGET_ROWS:
+    if clean and not lacks[-1] and None in lacks[:-1] and counts[-1].sum() < FEWEST_TARGET_ROWS:
         lacks[-1] = f"only {counts[-1].sum()} labelled rows"
     while True:
         eligible = np.array([lack is None for lack in lacks])
@@ -74,7 +74,7 @@ def _lack(counts: list[int], labels: Labels) -> str | None:
         return "no labelled row"
     if min(counts) == 0:
         return f"only one class, {labels.classes.tolist()[counts[0] > 0]!r}"
-    if sum(counts) < _FEWEST_ROWS:
+    if sum(counts) < FEWEST_ROWS:
         return "only one row of each class, and so no within-class variance"
     return None
 

@@ -21,7 +21,7 @@ from .path import RidgePath
 
 # Pooling is tested at every ridge, and the average favours a ridge where it happens to fail.
 _LEVEL = 0.01
-_SOURCES_WORTH = 10
+SOURCES_WORTH = 10
 """The most precision, 1 / sampling, that the sources add to the choice of a ridge: 20 + 20 rows."""
 
 
@@ -62,7 +62,7 @@ def blend(path: RidgePath, domains: Domains) -> Blend:
     # A separation D would raise the log-likelihood of rows by D^2 times half their precision.
     precisions = 1 / domains.sampling
     own_precision = precisions[-1] * domains.has_target
-    precision = own_precision + min(precisions.sum() - own_precision, _SOURCES_WORTH)
+    precision = own_precision + min(precisions.sum() - own_precision, SOURCES_WORTH)
     posterior = softmax(np.log(path.prior) + precision * separations**2 / 2)
 
     separation = posterior @ separations

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from ..prediction.training import training_rows
+from ..prediction.training import rows_for_target
 from ..tables.encoder import TableEncoder
 from ..tables.reader import Table
 from ..tables.spelling import one_of, some_of
@@ -38,7 +38,7 @@ def plan(table: Table, target: Hashable = None) -> Forecast:
         raise ValueError(f"say which site is the target; they are {some_of(names)}")
     site = names[0] if target is None else one_of(target, names, "the target", "sites")
 
-    rows, notes = training_rows(replace(table, sample_domain=sites), site)
+    rows, notes = rows_for_target(replace(table, sample_domain=sites), site)
     encoder = TableEncoder(site)
     numbers = pd.DataFrame(encoder.fit_transform(rows.X, sample_domain=rows.sites), rows.X.index)
     found = forecast(numbers, rows.y, rows.sites, site, groups=rows.groups)

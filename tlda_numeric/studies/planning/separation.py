@@ -11,13 +11,12 @@ import numpy as np
 from scipy.special import softmax
 
 from ...arrays import Array
+from ...classifiers.ridge.weights import SOURCES_WORTH
 from ...generated import planning_formulas as formulas
 from .signals import Signals
 from .spectrum import Spectrum
 
 _RIDGES, _SMALLEST_RIDGE = 14, 1e-6
-_SOURCES_WORTH = 10
-"""As in the classifier's choice of a ridge."""
 _COST_OF_WEIGHTS = 4.0
 """The classifier leaves pooling only on evidence. It has half of the gain in the squared separation
 once that is this many times the target's sampling variance, as seen in simulation."""
@@ -43,7 +42,7 @@ def separations(signals: Signals, spectrum: Spectrum, precisions: Array, dof: fl
     squares = pooled + gain * evidence / (evidence + _COST_OF_WEIGHTS)
 
     # The classifier averages the ridges by this posterior.
-    precision = precisions[-1] + min(precisions[:-1].sum(), _SOURCES_WORTH)
+    precision = precisions[-1] + min(precisions[:-1].sum(), SOURCES_WORTH)
     posterior = softmax(2 * np.log(slope[:, 0]) + precision * squares / 2, axis=1)
     return np.vecdot(posterior, np.sqrt(squares))
 

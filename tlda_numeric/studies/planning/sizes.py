@@ -8,13 +8,12 @@ import numpy as np
 
 from ...arrays import Array, Codes
 from ...classifiers.labels import Labels, describe, find_target
+from ...classifiers.preparation.eligible_domains import FEWEST_ROWS, FEWEST_TARGET_ROWS
 from ...classifiers.preparation.study import Study
 from ...messages import first_few
 
 MOST_GROWTH = 50
 """A site may have this many times its rows in the pilot."""
-_FEWEST_ROWS, _FEWEST_TARGET_ROWS = 3, 8
-"""As in the classifier: what a site needs to take part, and a target beside sources."""
 _BORROWED_MIDPOINT = 0.1
 """The variance of a threshold that lacks rows of a class, besides that of the rows' mean."""
 
@@ -56,7 +55,7 @@ class Sites:
         if not self.counts_at(rows)[-1].any() and rows[-1] < self.rows[-1]:
             raise ValueError("the target needs labelled rows to set the rule's threshold")
         if not self.taking_part(rows).any():
-            raise ValueError(f"at these sizes no site has {_FEWEST_ROWS} rows with both classes")
+            raise ValueError(f"at these sizes no site has {FEWEST_ROWS} rows with both classes")
         return rows
 
     def counts_at(self, rows: Codes) -> Array:
@@ -66,9 +65,9 @@ class Sites:
     def taking_part(self, rows: Codes) -> Array:
         """`counts_at`, with zeros for the sites that are too small to give a direction."""
         counts = self.counts_at(rows)
-        enough = counts.all(axis=1) & (counts.sum(axis=1).round(6) >= _FEWEST_ROWS)
+        enough = counts.all(axis=1) & (counts.sum(axis=1).round(6) >= FEWEST_ROWS)
         if enough[:-1].any():
-            enough[-1] &= counts[-1].sum().round(6) >= _FEWEST_TARGET_ROWS
+            enough[-1] &= counts[-1].sum().round(6) >= FEWEST_TARGET_ROWS
         return counts * enough[:, None]
 
     def precisions(self, counts: Array) -> Array:

@@ -12,7 +12,7 @@ from ..tables.encoder import TableEncoder, category_codes
 from ..tables.reader import Table
 from ..tables.spelling import RowText, counted, key, key_with_zeros, one_of, some_of
 from .shift import describe_differences, far_outside, find_shifts
-from .training import RowsToFit, subjects_of, training_rows
+from .training import RowsToFit, rows_for_target, subjects_of
 
 _ENOUGH_TARGET_ROWS = 3
 
@@ -124,7 +124,7 @@ def predict(
 
 
 def _rows_to_fit(train: Table, new: Table, site: str) -> tuple[RowsToFit, list[str]]:
-    rows, notes = training_rows(train, site)
+    rows, notes = rows_for_target(train, site)
     if np.sum(rows.sites == site) >= _ENOUGH_TARGET_ROWS:
         return rows, notes
     notes.append(f"The training table says too little of {site!r}, so the new rows stand in.")

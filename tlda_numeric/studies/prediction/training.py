@@ -16,7 +16,7 @@ class RowsToFit(NamedTuple):
     groups: RowText
 
 
-def training_rows(table: Table, target: str) -> tuple[RowsToFit, list[str]]:
+def rows_for_target(table: Table, target: str) -> tuple[RowsToFit, list[str]]:
     """A target's row without a label still shows its offsets and scales. A source's is no use."""
     assert table.y is not None and table.sample_domain is not None
     X, y = table.X.set_axis(table.identifiers.index), table.y.astype(object)
