@@ -10,6 +10,7 @@ from tlda_numeric.classifiers.labels import read_labels
 from tlda_numeric.classifiers.preparation.study import prepare
 from tlda_numeric.classifiers.ridge.path import ridge_path
 from tlda_numeric.generated import formulas
+from tlda_numeric.rules.safeguards import safeguarded_estimates
 
 P = 4000
 NOISE = {
@@ -91,3 +92,13 @@ def test_large_rows_that_make_spikes_by_themselves_do_not_move_the_threshold(mod
         X, X_new = (NOISE["unequal spread"](rng, z) + np.outer(z, mu) for z in (y, new))
         found.append(model.fit(X, y, site).score(X_new, new))
     assert np.mean(found) > 0.8
+
+
+@pytest.mark.parametrize("rule", [TLDAO, TLDAE])
+def test_the_target_s_own_signal_is_not_negative_if_its_gap_is_below_the_noise(rule):
+    rng, (y, site) = np.random.default_rng(0), labels_and_sites(10, 10, 10, 10)
+    labels = read_labels(y, site, None, 1, len(y), None)
+    domains = prepare(NOISE["normal"](rng, y), labels, True, True).domains
+    domains.means[-1] /= 2
+    u, _ = safeguarded_estimates(*rule()._fit_spectra(domains))
+    assert u[-1] >= 0
